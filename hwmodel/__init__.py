@@ -1,0 +1,43 @@
+"""Spiking networks from event recordings to verified hardware, with accuracy and energy."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from .core.errors import HwmodelError as HwmodelError
+    from .core.errors import InputError as InputError
+    from .events.camera import Camera as Camera
+    from .events.datasets import load_dataset as load_dataset
+    from .events.formats import read_events as read_events
+    from .events.formats import write_events as write_events
+    from .hfirst.estimator import HFirst as HFirst
+    from .hfirst.estimator import HFirstTemplates as HFirstTemplates
+    from .readout.estimator import LinearReadout as LinearReadout
+    from .study.model import load_model as load_model
+    from .study.run import run_study as run_study
+
+# Loaded on first use, so that the command starts without Numba, scikit-learn or Amaranth.
+_HOMES = {
+    "Camera": "events.camera",
+    "HFirst": "hfirst.estimator",
+    "HFirstTemplates": "hfirst.estimator",
+    "HwmodelError": "core.errors",
+    "InputError": "core.errors",
+    "LinearReadout": "readout.estimator",
+    "load_dataset": "events.datasets",
+    "load_model": "study.model",
+    "read_events": "events.formats",
+    "run_study": "study.run",
+    "write_events": "events.formats",
+}
+__all__ = list(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f".{_HOMES[name]}", __name__), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,0 +1,1 @@
+"""The network protocol, errors, fixed-point numbers and saved files."""

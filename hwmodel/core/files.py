@@ -1,0 +1,49 @@
+"""Where files go, and writing them so that nobody sees half of one."""
+
+import os
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import platformdirs
+
+from .errors import InputError
+
+StrPath = str | os.PathLike[str]
+
+
+def cache_dir() -> Path:
+    """The folder for installed programs and compiled code; safe to delete."""
+    chosen = os.environ.get("HWMODEL_CACHE")
+    return Path(chosen).absolute() if chosen else platformdirs.user_cache_path("hwmodel")
+
+
+@contextmanager
+def staged(folder: StrPath) -> Iterator[Path]:
+    """Yield a scratch folder whose files move into `folder` only if the block succeeds."""
+    folder = Path(folder)
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        scratch = tempfile.TemporaryDirectory(prefix=".partial-", dir=folder)
+    except OSError as error:
+        raise InputError(f"{folder}: cannot write to this folder: {error.strerror}") from error
+    with scratch as name:
+        yield Path(name)
+        for file in [path for path in Path(name).rglob("*") if path.is_file()]:
+            target = folder / file.relative_to(name)
+            target.parent.mkdir(parents=True, exist_ok=True)
+            file.replace(target)
+
+
+def write_atomically(path: StrPath, content: bytes) -> None:
+    path = Path(path)
+    with staged(path.parent) as scratch:
+        (scratch / path.name).write_bytes(content)
+
+
+def read_bytes(path: StrPath) -> bytes:
+    try:
+        return Path(path).read_bytes()
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}") from error

@@ -1,0 +1,1 @@
+"""Holding RTL equal to a golden model, under cocotb or in batch."""

@@ -1,0 +1,1 @@
+"""Recordings, file formats, data sets, transforms and the camera simulator."""

@@ -1,0 +1,107 @@
+"""One recording, and a sequence of them that loads on demand."""
+
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any, overload
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from ..core.errors import InputError
+
+EVENT = np.dtype([("t", np.int64), ("x", np.uint16), ("y", np.uint16), ("p", np.uint8)], align=True)
+MAX_SENSOR_SIDE = 2048
+MAX_T_US = 1 << 62
+
+Events = NDArray[np.void]
+SensorSize = tuple[int, int]  # width, height
+
+
+def make_events(t: ArrayLike, x: ArrayLike, y: ArrayLike, p: ArrayLike) -> Events:
+    """Pack columns that are known to be in range."""
+    events = np.zeros(np.size(t), EVENT)
+    events["t"], events["x"], events["y"], events["p"] = t, x, y, p
+    return events
+
+
+def as_events(events: Any, name: str = "recording") -> Events:
+    """Any structured array with fields t, x, y and p, in the layout that the kernels take."""
+    if not isinstance(events, np.ndarray) or events.ndim != 1:
+        raise InputError(f"{name}: expected a 1-D structured array, not {_describe(events)}")
+    if events.dtype == EVENT:
+        return np.ascontiguousarray(events)
+    if not set("txyp") <= set(events.dtype.names or ()):
+        raise InputError(f"{name}: needs fields t, x, y and p, but its type is {events.dtype}")
+    limits = {"t": (0, MAX_T_US), "x": (0, 0xFFFF), "y": (0, 0xFFFF), "p": (-1, 1)}
+    for field, (low, high) in limits.items():
+        column = events[field]
+        if column.dtype.kind not in "biu" and not (
+            column.dtype.kind == "f" and np.array_equal(column, np.floor(column))
+        ):
+            unit = " of microseconds" if field == "t" else ""
+            raise InputError(f"{name}: {field} must hold whole numbers{unit}")
+        if len(column) and not low <= column.min().item() <= column.max().item() <= high:
+            value = column.min() if column.min() < low else column.max()
+            raise InputError(f"{name}: {field} must lie in {low}..{high}, not {value}")
+    return make_events(events["t"], events["x"], events["y"], events["p"] > 0)
+
+
+def checked(events: Any, sensor_size: SensorSize, name: str = "recording") -> Events:
+    """`events` in time order, refused if any lies outside the sensor."""
+    events = as_events(events, name)
+    width, height = sensor_size
+    t, x, y, p = (events[field] for field in "txyp")
+    for wrong, cause in [
+        ((x >= width) | (y >= height), f"lies outside the {width}x{height} sensor"),
+        ((t < 0) | (t > MAX_T_US), "has a time outside 0..2^62 us"),
+        (p > 1, "has a polarity other than 0 or 1"),
+    ]:
+        if wrong.any():
+            index = int(wrong.argmax())
+            raise InputError(f"{name}: event {index} {describe_event(events[index])} {cause}")
+    return events[np.argsort(t, kind="stable")] if (t[1:] < t[:-1]).any() else events
+
+
+def describe_event(event: np.void) -> str:
+    return "(" + ", ".join(f"{field}={event[field]}" for field in "txyp") + ")"
+
+
+def _describe(thing: Any) -> str:
+    return f"shape {thing.shape}" if isinstance(thing, np.ndarray) else type(thing).__name__
+
+
+class Recordings(Sequence[Events]):
+    """Named recordings that are produced when indexed, so a data set need not fit in memory.
+
+    Indexing with a slice, a mask or an array of indices gives another `Recordings`.
+    """
+
+    def __init__(self, names: Sequence[str], load: Callable[[int], Events]) -> None:
+        self.names = names
+        self._load = load
+
+    def __len__(self) -> int:
+        return len(self.names)
+
+    @overload
+    def __getitem__(self, index: int) -> Events: ...
+    @overload
+    def __getitem__(self, index: slice | Sequence[int] | NDArray[Any]) -> "Recordings": ...
+    def __getitem__(self, index: Any) -> "Events | Recordings":
+        if isinstance(index, int | np.integer):
+            return self._load(range(len(self))[index])
+        chosen = np.arange(len(self))[index].tolist()
+        return Recordings([self.names[i] for i in chosen], lambda i: self._load(chosen[i]))
+
+    def map(self, function: Callable[[Events, str], Events]) -> "Recordings":
+        """Apply `function(events, name)` to each recording as it loads."""
+        return Recordings(self.names, lambda i: function(self._load(i), self.names[i]))
+
+
+def as_recordings(recordings: Iterable[Any]) -> Recordings:
+    """Give a plain list of arrays names for its error messages."""
+    if isinstance(recordings, Recordings):
+        return recordings
+    if isinstance(recordings, np.ndarray) and recordings.dtype.names and recordings.ndim == 1:
+        raise InputError("Expected a list of recordings, not one recording; pass [events]")
+    items = list(recordings)
+    return Recordings([f"recording {i}" for i in range(len(items))], items.__getitem__)

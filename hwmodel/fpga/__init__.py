@@ -1,0 +1,1 @@
+"""What all gateware shares: streams, Verilog export and synthesis."""

@@ -1,0 +1,1 @@
+"""HFirst as Amaranth stream components."""

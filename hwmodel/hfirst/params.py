@@ -1,0 +1,156 @@
+"""The parameters that the reference, the kernel and the gateware share."""
+
+from functools import lru_cache
+from typing import Annotated, Literal, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from pydantic import Field, model_validator
+
+from ..core.fixed import round_half_away, signed_bits, signed_limits
+from ..core.settings import Settings
+from ..events.recording import MAX_SENSOR_SIDE
+
+MAX_REFRACTORY = 16_000
+MAX_NEURONS = 1 << 27
+
+Side = Annotated[int, Field(ge=1, le=MAX_SENSOR_SIDE)]
+Refractory = Annotated[int, Field(ge=0, le=MAX_REFRACTORY)]
+
+# An S1 or C1 spike, with the index of the input event that caused it.
+SPIKE = np.dtype(
+    [(name, np.int64) for name in ("tick", "x", "y", "orientation", "polarity", "event")]
+)
+
+
+class Neuron(Settings):
+    """An integrate-and-fire neuron with a linear leak."""
+
+    threshold: int = Field(150, ge=0)
+    """A neuron spikes when its potential is above this."""
+    leak: int = Field(25, ge=0)
+    """How far a potential moves toward zero in each tick."""
+    refractory: Refractory = 5
+    """Ticks after a spike during which input is ignored."""
+    potential_bits: int = Field(16, ge=2, le=32)
+    """Width of a signed potential, which saturates."""
+
+    @model_validator(mode="after")
+    def _can_spike(self) -> Self:
+        highest = signed_limits(self.potential_bits)[1]
+        if self.threshold >= highest:
+            raise ValueError(
+                f"threshold {self.threshold} can never be passed with potential_bits = "
+                f"{self.potential_bits}, where potentials stop at {highest}"
+            )
+        return self
+
+    @property
+    def effective_leak(self) -> int:
+        """The leak, capped where one tick already empties any potential."""
+        return min(self.leak, 1 << self.potential_bits - 1)
+
+    @property
+    def horizon(self) -> int:
+        """Ticks after which further waiting changes no potential."""
+        return -(signed_limits(self.potential_bits)[0] // self.leak) if self.leak else 0
+
+
+class HFirstParams(Neuron):
+    """S1 and C1. Potentials are in mV and times in ticks."""
+
+    sensor_size: tuple[Side, Side] = (34, 34)
+    """Width and height in pixels."""
+    polarity: Literal["on", "off", "both"] = "on"
+    """The events to use; with both, each polarity has its own S1 and C1."""
+    tick_us: int = Field(1000, ge=1, le=1 << 30)
+    """Length of a tick."""
+    orientations: int = Field(12, ge=1, le=60)
+    """Number of Gabor kernels, evenly spread over 180 degrees."""
+    kernel_size: int = Field(7, ge=3, le=31)
+    """Side of a kernel in pixels; odd."""
+    sigma: float = Field(2.8, ge=0.1, le=1000)
+    """Width of the Gabor envelope in pixels."""
+    wavelength: float = Field(5.0, ge=2, le=1000)
+    """Period of the Gabor stripes in pixels."""
+    gamma: float = Field(0.3, ge=0, le=100)
+    """Aspect ratio of the Gabor envelope."""
+    pool: Side = 4
+    """Side of a C1 cell in pixels."""
+    partial_cells: bool = True
+    """Keep the C1 cells that hang over the right and bottom edges."""
+
+    @model_validator(mode="after")
+    def _can_be_built(self) -> Self:
+        if self.kernel_size % 2 == 0:
+            raise ValueError(f"kernel_size must be odd, not {self.kernel_size}")
+        if self.n_features == 0:
+            raise ValueError(f"pool = {self.pool} leaves no whole cell on {self.sensor_size}")
+        neurons = self.planes * self.sensor_size[0] * self.sensor_size[1] * self.orientations
+        if neurons > MAX_NEURONS:
+            raise ValueError(f"S1 would have {neurons:,} neurons; the limit is {MAX_NEURONS:,}")
+        if (needed := signed_bits(self.kernels)) > self.potential_bits:
+            raise ValueError(
+                f"the kernels need potential_bits of at least {needed}, not {self.potential_bits}"
+            )
+        return self
+
+    @property
+    def polarities(self) -> tuple[int, ...]:
+        """The value of `p` that feeds each plane of neurons."""
+        return {"on": (1,), "off": (0,), "both": (0, 1)}[self.polarity]
+
+    @property
+    def planes(self) -> int:
+        return len(self.polarities)
+
+    @property
+    def feature_shape(self) -> tuple[int, int, int, int]:
+        """C1 as [plane, y, x, orientation]."""
+        spare = self.pool - 1 if self.partial_cells else 0
+        columns, rows = ((side + spare) // self.pool for side in self.sensor_size)
+        return self.planes, rows, columns, self.orientations
+
+    @property
+    def n_features(self) -> int:
+        return int(np.prod(self.feature_shape))
+
+    @property
+    def kernels(self) -> NDArray[np.int64]:
+        """Weights, [orientation, y, x], indexed by the event's offset from the pixel."""
+        return _gabor(self.orientations, self.kernel_size, self.sigma, self.wavelength, self.gamma)
+
+    def feature_index(self, c1: NDArray[np.void]) -> NDArray[np.int64]:
+        """The flat feature that each C1 spike counts toward."""
+        plane = c1["polarity"] - self.polarities[0]
+        return np.ravel_multi_index(
+            (plane, c1["y"], c1["x"], c1["orientation"]), self.feature_shape
+        )
+
+
+class TemplateParams(Neuron):
+    """S2 and C2, HFirst's own classifier. Potentials are in tenths of a mV."""
+
+    threshold: int = Field(1500, ge=0)
+    """A neuron spikes when its potential is above this."""
+    leak: int = Field(10, ge=0)
+    """How far a potential moves toward zero in each tick."""
+    potential_bits: int = Field(16, ge=11, le=32)
+    """Width of a signed potential, which saturates."""
+    c2_refractory: Refractory = 5
+    """Ticks after a C2 spike during which S2 spikes are not counted."""
+
+
+@lru_cache(maxsize=64)
+def _gabor(
+    count: int, size: int, sigma: float, wavelength: float, gamma: float
+) -> NDArray[np.int64]:
+    y, x = np.mgrid[:size, :size] - size // 2
+    theta = np.pi * np.arange(count)[:, None, None] / count
+    u = x * np.cos(theta) + y * np.sin(theta)
+    v = -x * np.sin(theta) + y * np.cos(theta)
+    g = np.exp(-(u**2 + gamma**2 * v**2) / (2 * sigma**2)) * np.cos(2 * np.pi * u / wavelength)
+    g -= g.mean(axis=(1, 2), keepdims=True)
+    kernels = round_half_away(100 * g / np.sqrt((g**2).sum(axis=(1, 2), keepdims=True)))
+    kernels.flags.writeable = False
+    return kernels

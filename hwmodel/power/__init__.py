@@ -1,0 +1,1 @@
+"""Energy estimates from simulated activity, with what they rest on."""

@@ -1,0 +1,1 @@
+"""Scaling, linear classifiers, their fixed-point form and its gateware."""

@@ -1,0 +1,1 @@
+"""Study files, presets, the run, saved models and reports."""
