@@ -32,6 +32,11 @@ class Settings(BaseModel):
             raise InputError(cls._explain(error.errors()[0])) from None
 
     @classmethod
+    def of(cls, estimator: object) -> Self:
+        """Validate the attributes of the same names on a scikit-learn estimator."""
+        return cls.checked({name: getattr(estimator, name) for name in cls.model_fields})
+
+    @classmethod
     def dotted_keys(cls) -> list[str]:
         keys = []
         for name, field in cls.model_fields.items():

@@ -1,7 +1,6 @@
 """An event camera that looks at a still image through three saccades."""
 
 from collections.abc import Sequence
-from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -32,29 +31,29 @@ class Saccade(NamedTuple):
 class Camera(Settings):
     """A pixel fires each time its log intensity has moved by a threshold since it last fired.
 
-    The defaults are `fit_camera`'s for N-MNIST's first training recordings. Left out: pixel
+    The defaults are `fit_camera`'s for N-MNIST's first 200 training recordings. Left out: pixel
     bandwidth, refractory time, hot pixels, and the flicker of the monitor that showed the images.
     """
 
-    origin: tuple[float, float] = (-1.5, -2.5)
+    origin: tuple[float, float] = (-1.17, -1.68)
     """The image's offset (x, y) from the sensor's centre at the start, in pixels."""
     saccades: tuple[Saccade, ...] = (
-        Saccade(0.0, 100.0, 2.0, 5.0),
-        Saccade(100.0, 100.0, 2.0, -5.0),
-        Saccade(210.0, 100.0, -4.0, 0.0),
+        Saccade(-0.4, 106.7, 1.72, 5.86),
+        Saccade(105.8, 90.6, 2.92, -5.74),
+        Saccade(204.0, 92.3, -4.51, 0.23),
     )
     duration_us: int = Field(308_000, ge=1, le=60_000_000)
-    ink: float = Field(0.5, ge=0.001, le=1000)
+    ink: float = Field(0.423, ge=0.001, le=1000)
     """Brightness of image value 1, with value 0 as 1."""
-    blur_px: float = Field(0.5, ge=0, le=100)
+    blur_px: float = Field(0.62, ge=0, le=100)
     """Standard deviation of the lens's blur."""
-    threshold: float = Field(0.15, ge=0.01)
+    threshold: float = Field(0.1097, ge=0.01)
     """Change in natural log intensity for one event."""
     mismatch: float = Field(0.1, ge=0, le=0.5)
     """Standard deviation of the log of a pixel's threshold; assumed, not fitted."""
-    jitter_px: float = Field(0.0, ge=0, le=100)
+    jitter_px: float = Field(0.15, ge=0, le=100)
     """Standard deviation of `origin` from one recording to the next."""
-    noise_hz: tuple[float, float] = (0.0, 0.0)
+    noise_hz: tuple[float, float] = (0.0, 0.268)
     """Background OFF and ON events of one pixel."""
 
     def record(self, image: ArrayLike, *, seed: int | Sequence[int] = 0) -> Events:
@@ -62,7 +61,7 @@ class Camera(Settings):
         from scipy.ndimage import gaussian_filter
 
         rng = np.random.default_rng(seed)
-        path = self._path + self.origin + rng.normal(0, self.jitter_px, 2)
+        path = self._path() + self.origin + rng.normal(0, self.jitter_px, 2)
         border = MARGIN + int(np.abs(path).max()) + 2
         page = np.pad(_unit_range(image), border)
         height, width = (side - 2 * (border - MARGIN) for side in page.shape)
@@ -83,7 +82,6 @@ class Camera(Settings):
         names = [f"simulated image {i}" for i in range(len(images))]
         return Recordings(names, lambda i: self.record(images[i], seed=(seed, i)))
 
-    @cached_property
     def _path(self) -> Floats:
         """The image's offset (x, y) from `origin` after each step."""
         t_ms = np.arange(0, self.duration_us + STEP_US, STEP_US)[:, None] / 1000

@@ -92,6 +92,11 @@ class Recordings(Sequence[Events]):
         chosen = np.arange(len(self))[index].tolist()
         return Recordings([self.names[i] for i in chosen], lambda i: self._load(chosen[i]))
 
+    def sample(self, most: int) -> "Recordings":
+        """At most this many, evenly spread."""
+        count = min(most, len(self))
+        return self[np.arange(count) * len(self) // max(count, 1)]
+
     def map(self, function: Callable[[Events, str], Events]) -> "Recordings":
         """Apply `function(events, name)` to each recording as it loads."""
         return Recordings(self.names, lambda i: function(self._load(i), self.names[i]))

@@ -86,12 +86,16 @@ def _in_archive(path: Path, above: tuple[str, ...]) -> Iterator[Source]:
         *folders, file = parts = member.filename.split("/")
         if suffix(file) in DECODERS and not any(map(_is_stray, parts)):
             name = f"{path}/{member.filename}"
-            yield Source(name, (*above, path.stem, *folders), partial(_unpack, archive, member, name))
+            yield Source(
+                name, (*above, path.stem, *folders), partial(_unpack, archive, member, name)
+            )
 
 
 def _unpack(archive: zipfile.ZipFile, member: zipfile.ZipInfo, name: str) -> bytes:
     if member.file_size > MAX_UNPACKED_BYTES:
-        raise InputError(f"{name}: unpacks to more than the limit of {MAX_UNPACKED_BYTES >> 30} GiB")
+        raise InputError(
+            f"{name}: unpacks to more than the limit of {MAX_UNPACKED_BYTES >> 30} GiB"
+        )
     try:
         with archive.open(member) as file:
             return file.read(member.file_size + 1)

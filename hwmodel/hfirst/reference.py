@@ -57,7 +57,7 @@ def s1(events: Events, params: HFirstParams) -> NDArray[np.void]:
         elapsed = tick - updated[pixels][:, None]
         potential[pixels] = integrate(potential[pixels], elapsed, weights, params)
         updated[pixels] = tick
-        for orientation, i in np.argwhere(potential[pixels].T > params.threshold):
+        for orientation, i in np.argwhere(params.threshold < potential[pixels].T):
             spikes.append((tick, columns[i], rows[i], orientation, p, event))
             potential[p, rows[i], columns[i]] = 0
             fired[p, rows[i], columns[i]] = tick

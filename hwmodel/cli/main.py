@@ -1,0 +1,191 @@
+"""The `hwmodel` command. Each command imports what it needs, so that starting is quick."""
+
+import csv
+import sys
+from itertools import count
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+from typer import Argument, Option
+
+from ..core.errors import HwmodelError
+
+if TYPE_CHECKING:
+    from ..events.recording import Recordings
+
+app = typer.Typer(
+    help="From event recordings to verified spiking hardware, with accuracy and energy.",
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+
+ModelFile = Annotated[Path, Argument(help="A model.npz from `hwmodel run`.")]
+Out = Annotated[Path | None, Option(metavar="DIR", help="[default: a new folder under out/]")]
+TestData = Annotated[
+    Path | None, Option(metavar="PATH", help="Recordings to check besides the corner cases.")
+]
+
+
+def _folder(out: Path | None, name: str) -> Path:
+    """Unless told where to write, never write over earlier results."""
+    candidates = (Path("out", name if n == 1 else f"{name}-{n}") for n in count(1))
+    return out or next(path for path in candidates if not path.exists())
+
+
+def _sample(data: Path | None, most: int) -> "Recordings":
+    from ..events.sources import find_recordings
+
+    return find_recordings([data] if data else []).sample(most)
+
+
+@app.command()
+def run(
+    study: Annotated[str, Argument(help="A preset's name or a TOML file.")],
+    data: Annotated[Path | None, Option(metavar="PATH", help="[default: simulated digits]")] = None,
+    folds: Annotated[
+        int | None, Option(metavar="K", help="Cross-validate over all the data.")
+    ] = None,
+    assignments: Annotated[
+        list[str] | None, Option("--set", metavar="KEY=VALUE", help="Change a key of the study.")
+    ] = None,
+    no_hardware: Annotated[
+        bool, Option("--no-hardware", help="Skip co-simulation and synthesis.")
+    ] = False,
+    out: Out = None,
+) -> None:
+    """Train, quantise, verify and cost a network, and write its report."""
+    from ..study.files import parse_assignments
+    from ..study.run import run_study
+    from ..study.summary import summary
+    from . import terminal
+
+    folder, changes = _folder(out, Path(study).stem), parse_assignments(assignments or [])
+    with terminal.progress():
+        report = run_study(
+            study, data=data, folds=folds, set=changes, hardware=not no_hardware, out=folder
+        )
+    terminal.figures(summary(report))
+    terminal.say(f"Report: {folder / 'report.html'}")
+
+
+@app.command()
+def predict(
+    model: ModelFile,
+    paths: Annotated[list[Path], Argument(help="Recordings, or folders and zip files of them.")],
+) -> None:
+    """Print a CSV line for each recording: path,label."""
+    from ..events.sources import find_recordings
+    from ..study.model import load_model
+    from . import terminal
+
+    loaded, recordings = load_model(model), find_recordings(paths)
+    with terminal.progress():
+        labels = loaded.predict(recordings)
+    lines = zip(recordings.names, labels.tolist(), strict=True)
+    csv.writer(sys.stdout, lineterminator="\n").writerows(
+        map(terminal.as_text, line) for line in lines
+    )
+
+
+@app.command()
+def verilog(
+    model: ModelFile,
+    name: Annotated[str | None, Option(help="Of the top module.")] = None,
+    data: TestData = None,
+    recordings: Annotated[
+        int, Option(min=1, metavar="N", help="The most to take from --data.")
+    ] = 2,
+    out: Out = None,
+) -> None:
+    """Write the core as one Verilog file, with a cocotb testbench."""
+    from ..study.model import load_model
+    from . import terminal
+
+    folder = _folder(out, "verilog")
+    with terminal.progress():
+        load_model(model).export(folder, name=name, recordings=_sample(data, recordings))
+    terminal.say(f"Verilog and testbench: {folder}")
+
+
+@app.command()
+def cosim(
+    model: ModelFile,
+    data: TestData = None,
+    recordings: Annotated[
+        int | None,
+        Option(
+            min=1, metavar="N", help="The most to take from --data. [default: all in batch, else 2]"
+        ),
+    ] = None,
+    simulator: Annotated[str, Option(help="batch, or cocotb on icarus or verilator.")] = "batch",
+    verilog: Annotated[
+        Path | None, Option(metavar="FILE", help="Check this file instead of fresh Verilog.")
+    ] = None,
+    out: Out = None,
+) -> None:
+    """Check the RTL against the golden model, and write JUnit XML."""
+    from ..study.model import load_model
+    from ..study.summary import cosim_row
+    from . import terminal
+
+    folder, most = _folder(out, "cosim"), recordings or (sys.maxsize if simulator == "batch" else 2)
+    with terminal.progress():
+        result = load_model(model).cosimulate(
+            _sample(data, most), folder, simulator=simulator, verilog=verilog
+        )
+    terminal.figures([cosim_row(result)])
+    terminal.say(f"Results: {folder / 'results.xml'}")
+
+
+@app.command()
+def testbench(
+    tests: Annotated[Path, Argument(help="A Python file of cocotb tests.")],
+    verilog: Annotated[Path, Argument(help="The design; its first module is the top.")],
+    simulator: Annotated[str, Option(help="icarus or verilator.")] = "icarus",
+    out: Annotated[Path, Option(metavar="DIR")] = Path(),
+) -> None:
+    """Run a cocotb testbench, and write JUnit XML."""
+    from ..cosim.runner import run_testbench
+    from . import terminal
+
+    with terminal.progress():
+        passed = run_testbench(tests, verilog, simulator=simulator, out=out).passed_or_raise()
+    terminal.say(f"{passed} passed under {simulator}. Results: {out / 'results.xml'}")
+
+
+@app.command()
+def presets() -> None:
+    """List the studies that come with hwmodel."""
+    from ..study import files
+
+    for name, table in files.presets().items():
+        print(f"{name:<18}{table['description']}")
+
+
+@app.command()
+def tools(
+    install: Annotated[bool, Option("--install", help="Install any that are missing.")] = False,
+) -> None:
+    """Show which Verilator, Icarus and Yosys would be used."""
+    from ..toolchain import programs
+    from . import terminal
+
+    with terminal.progress():
+        found = {
+            name: (programs.require if install else programs.locate)(name)
+            for name in programs.REQUIREMENTS
+        }
+    for name, program in found.items():
+        where = f"{program.version:<8}{program.path}" if program else "installed when first needed"
+        print(f"{name:<11}{where}")
+
+
+def main() -> None:
+    try:
+        app(prog_name="hwmodel")
+    except (HwmodelError, OSError) as error:
+        print(f"hwmodel: {error}", file=sys.stderr)
+        sys.exit(getattr(error, "exit_status", 1))

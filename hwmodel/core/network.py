@@ -1,0 +1,81 @@
+"""What a kind of network must offer to be run as a study."""
+
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .saved import Arrays
+from .settings import Settings
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+SILENT = -1  # the prediction of a network that gave no answer
+
+Labels = NDArray[np.intp]
+Section = dict[str, Any]  # of report.json
+
+
+class Hardware(Protocol):
+    """A trained network as something to build. `recordings` are an `events.Recordings`."""
+
+    def gateware(self) -> Any:
+        """A fresh Amaranth component."""
+
+    def verilog(self, name: str | None = None) -> str: ...
+
+    def cases(self, recordings: Any) -> list[Any]:
+        """What the golden model expects of each recording."""
+
+    def export(self, folder: Path, *, name: str | None = None, recordings: Any = ()) -> None:
+        """Write the design and what tests it."""
+
+    def cosimulate(
+        self,
+        recordings: Any,
+        folder: Path,
+        *,
+        simulator: str = "batch",
+        verilog: Path | None = None,
+        seed: int = 0,
+    ) -> Section:
+        """Hold the design equal to its golden model, and return the report's `cosim` section."""
+
+    def evaluate(self, recordings: Any, folder: Path, *, seed: int) -> dict[str, Section]:
+        """Co-simulate and cost the design: the sections `cosim`, `energy` and `fpga`."""
+
+
+class Design(Protocol):
+    """A trained network."""
+
+    def arrays(self) -> Arrays:
+        """What `Network.restore` needs besides the settings."""
+
+    def predict(self, recordings: Any, n_jobs: int | None) -> Labels:
+        """The hardware's answers."""
+
+    def assess(self, encoded: Any) -> tuple[Labels, Labels]:
+        """The answers in floating point, and the hardware's."""
+
+    def plots(self, recording: Any) -> Mapping[str, Callable[["Figure"], None]]:
+        """Functions that draw the network and its response to a recording, by caption."""
+
+    def hardware(self, notes: Sequence[str]) -> Hardware:
+        """`notes` go at the top of what is exported."""
+
+
+class Network(Protocol):
+    """A module with these names is a network. Its settings are the study's own sections."""
+
+    @property
+    def Sections(self) -> type[Settings]: ...
+
+    def encode(self, settings: Any, recordings: Any, n_jobs: int | None) -> Any:
+        """The work that needs no labels, done once. An array of indices selects from the result."""
+
+    def fit(self, settings: Any, encoded: Any, labels: Labels, seed: int) -> Design: ...
+
+    def restore(self, settings: Any, arrays: Arrays, n_classes: int) -> Design: ...

@@ -1,0 +1,22 @@
+"""The files that a co-simulation leaves."""
+
+from collections.abc import Sequence
+from xml.etree import ElementTree
+
+RESULTS = "results.xml"
+WAVEFORMS = ("mismatch.vcd", "mismatch.fst")
+
+
+def junit(suite: str, outcomes: Sequence[tuple[str, str | None]]) -> bytes:
+    """JUnit XML from pairs of a test's name and its failure, if any."""
+    root = ElementTree.Element("testsuites")
+    failures = sum(failure is not None for _, failure in outcomes)
+    tests = ElementTree.SubElement(
+        root, "testsuite", name=suite, tests=str(len(outcomes)), failures=str(failures)
+    )
+    for name, failure in outcomes:
+        test = ElementTree.SubElement(tests, "testcase", classname=suite, name=name)
+        if failure is not None:
+            ElementTree.SubElement(test, "failure", message=failure)
+    ElementTree.indent(root)
+    return ElementTree.tostring(root, "utf-8", xml_declaration=True)

@@ -1,0 +1,113 @@
+"""Running a cocotb testbench under Icarus or Verilator, installed if need be."""
+
+import os
+import re
+import shutil
+import subprocess
+import sys
+import tempfile
+from contextlib import suppress
+from pathlib import Path
+from typing import NamedTuple
+from unittest.mock import patch
+from xml.etree import ElementTree
+
+from cocotb_tools.runner import get_runner
+
+from ..core.errors import HwmodelError, InputError
+from ..core.files import StrPath, read_bytes, write_atomically
+from ..toolchain.programs import require
+from .results import RESULTS, WAVEFORMS
+
+PROGRAMS = {"icarus": "iverilog", "verilator": "verilator"}
+
+
+class Verdict(NamedTuple):
+    tests: int
+    failures: list[str]
+    waveform: Path | None
+
+    def passed_or_raise(self) -> int:
+        if self.failures:
+            raise HwmodelError(f"{'; '.join(self.failures)}. Waveform: {self.waveform}")
+        return self.tests
+
+
+def run_testbench(
+    testbench: StrPath,
+    verilog: StrPath,
+    *,
+    simulator: str = "icarus",
+    top: str | None = None,
+    out: StrPath = ".",
+) -> Verdict:
+    """Run the cocotb tests in a Python file.
+
+    Writes `results.xml` (JUnit) into `out`. After a failure the tests run again to leave
+    a waveform there, so that passing runs do not pay for a waveform. `top` defaults to the
+    file's first module.
+    """
+    if simulator not in PROGRAMS:
+        raise InputError(f"cocotb runs under {' or '.join(PROGRAMS)}, not {simulator!r}")
+    testbench, out, source = Path(testbench).absolute(), Path(out), read_bytes(verilog)
+    if not testbench.is_file():
+        raise InputError(f"{testbench}: no such file")
+    top = top or first_module(source, verilog)
+    settings = {"PATH": require(PROGRAMS[simulator]).search_path, "MAKEFLAGS": ""}
+    # cocotb's runner passes on this process's environment and import path, and nothing else.
+    with (
+        tempfile.TemporaryDirectory() as name,
+        patch.dict(os.environ, settings),
+        patch.object(sys, "path", [str(testbench.parent), *sys.path]),
+    ):
+        os.environ.pop("PYTEST_CURRENT_TEST", None)  # under pytest the runner would exit for us
+        workshop = Path(name)
+        (workshop / Path(verilog).name).write_bytes(source)
+        for stale in WAVEFORMS:
+            (out / stale).unlink(missing_ok=True)
+        arguments = (testbench.stem, workshop / Path(verilog).name, simulator, top)
+        results = _simulate(*arguments, workshop / "plain", waves=False)
+        write_atomically(out / RESULTS, results.read_bytes())
+        tree, waveform = ElementTree.parse(results), None
+        failures = [
+            (problem.get("message") or problem.get("error_msg") or "failed").splitlines()[0]
+            for problem in tree.iter()
+            if problem.tag in ("failure", "error")
+        ]
+        if failures:
+            _simulate(*arguments, workshop / "waves", waves=True)
+            for dump in [*workshop.glob("waves/*.fst"), *workshop.glob("waves/*.vcd")]:
+                waveform = out / f"mismatch{dump.suffix}"
+                shutil.move(dump, waveform)
+    return Verdict(len(tree.findall(".//testcase")), failures, waveform)
+
+
+def first_module(source: bytes, path: StrPath) -> str:
+    found = re.search(rb"^\s*module\s+(\w+)", source, re.MULTILINE)
+    if not found:
+        raise InputError(f"{path}: holds no Verilog module")
+    return found[1].decode()
+
+
+def _simulate(
+    module: str, verilog: Path, simulator: str, top: str, folder: Path, *, waves: bool
+) -> Path:
+    runner, log, results = get_runner(simulator), folder.with_suffix(".log"), folder / RESULTS
+    # The runner reports a failed program by raising, or by exiting; the results file tells which.
+    with suppress(RuntimeError, SystemExit, subprocess.CalledProcessError):
+        runner.build(
+            sources=[verilog],
+            hdl_toplevel=top,
+            build_dir=folder,
+            build_args=["-Wno-fatal"] if simulator == "verilator" else [],
+            timescale=("1ns", "1ps"),
+            waves=waves,
+            log_file=log,
+        )
+        runner.test(
+            module, top, build_dir=folder, results_xml=str(results), waves=waves, log_file=log
+        )
+    if not results.exists():
+        lines = log.read_text(errors="replace").splitlines()
+        raise HwmodelError("\n".join([f"{simulator} could not run {verilog.name}:", *lines[-15:]]))
+    return results

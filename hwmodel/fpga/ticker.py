@@ -1,0 +1,101 @@
+"""A core's front end: events with microsecond times in, tokens with ticks out."""
+
+from typing import Any
+
+from amaranth import Module, Signal
+from amaranth.lib import enum
+from amaranth.lib.wiring import In, Out
+
+from ..events.recording import SensorSize
+from .blocks import Block, fields
+
+EVENT_NOTES = {
+    "event": "Input events in time order. A beat passes when valid and ready are both high.",
+    "event_t": "microseconds from the start of the recording; may wrap",
+    "event_x": "column, from the left; events off the sensor are dropped",
+    "event_y": "row, from the top",
+    "event_p": "polarity, 1 for ON",
+    "event_keep": "0 for a beat that holds no event",
+    "event_last": "1 on the final beat of a recording",
+}
+
+
+class Kind(enum.Enum, shape=2):
+    DATA = 0
+    REFRESH = 1
+    """Ticks are about to wrap onto old stamps: bring every stamp up to this tick."""
+    END = 2
+    """The recording is over: answer, and forget it."""
+
+
+class Ticker(Block):
+    """Round times to ticks, drop unwanted events, and mark time and the end of each recording.
+
+    A REFRESH leaves whenever half the range of `tick` has gone by, so that a block that keeps
+    stamps of that width never mistakes a long silence for a short one.
+
+    Takes two cycles a beat and one for each tick that passes, counting instead of dividing.
+    Consecutive beats may be up to half the range of `t` apart.
+    """
+
+    def __init__(
+        self,
+        *,
+        sensor_size: SensorSize,
+        polarities: tuple[int, ...],
+        tick_us: int,
+        time_bits: int,
+        stamp_bits: int,
+    ) -> None:
+        self._sensor_size, self._polarities, self._tick_us = sensor_size, polarities, tick_us
+        x, y = (max(1, (side - 1).bit_length()) for side in sensor_size)
+        super().__init__(
+            {
+                "i": In(fields(t=time_bits, x=x, y=y, p=1, keep=1, last=1)),
+                "o": Out(
+                    fields(
+                        kind=Kind,
+                        tick=stamp_bits,
+                        plane=range(len(polarities)),
+                        x=range(sensor_size[0]),
+                        y=range(sensor_size[1]),
+                    )
+                ),
+            }
+        )
+
+    def elaborate(self, platform: Any) -> Module:
+        m = Module()
+        beat, full = Signal.like(self.i.p, reset_less=True), Signal()
+        out = self.o.p
+        tick = Signal.like(out.tick)
+        tick_start = Signal(len(beat.t), init=-(self._tick_us // 2) % (1 << len(beat.t)))
+        since_start = Signal.like(beat.t)
+        wanted = beat.p.matches(*self._polarities)
+        on_sensor = (beat.x < self._sensor_size[0]) & (beat.y < self._sensor_size[1])
+        m.d.comb += [
+            since_start.eq(beat.t - tick_start),
+            self.i.ready.eq(~full),
+            self.switching.eq(full & ~self.o.valid),
+        ]
+
+        with m.If(self.o.ready):
+            m.d.sync += self.o.valid.eq(0)
+        with m.If(~full):
+            with m.If(self.i.valid):
+                m.d.sync += [beat.eq(self.i.p), full.eq(1)]
+        with m.Elif(~self.o.valid):
+            with m.If(beat.last & ~beat.keep):
+                m.d.sync += [out.kind.eq(Kind.END), self.o.valid.eq(1), full.eq(0)]
+                m.d.sync += [tick.eq(0), tick_start.eq(tick_start.init)]
+            with m.Elif(since_start >= self._tick_us):
+                m.d.sync += [tick.eq(tick + 1), tick_start.eq(tick_start + self._tick_us)]
+                with m.If(tick[:-1].all()):
+                    m.d.sync += [out.kind.eq(Kind.REFRESH), out.tick.eq(tick + 1)]
+                    m.d.sync += self.o.valid.eq(1)
+            with m.Else():
+                m.d.sync += [beat.keep.eq(0), full.eq(beat.last)]
+                with m.If(beat.keep & wanted & on_sensor):
+                    m.d.sync += [out.kind.eq(Kind.DATA), out.tick.eq(tick), out.plane.eq(beat.p)]
+                    m.d.sync += [out.x.eq(beat.x), out.y.eq(beat.y), self.o.valid.eq(1)]
+        return m

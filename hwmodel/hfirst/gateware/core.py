@@ -1,0 +1,123 @@
+"""HFirst from events to a label."""
+
+from typing import Any
+
+from amaranth import Module, Signal
+from amaranth.lib import wiring
+from amaranth.lib.wiring import Out
+
+from ...fpga.blocks import Core, copy_fields, tap, transfer
+from ...fpga.ticker import EVENT_NOTES, Kind, Ticker
+from ...readout.fixed import FixedLinear
+from ...readout.gateware import LinearClassifier
+from ..params import HFirstParams
+from ..templates import Templates
+from .c1 import C1
+from .layout import Layout
+from .s1 import S1
+from .templates import TemplateClassifier
+
+PORT_NOTES = EVENT_NOTES | {
+    "c1": "C1 spikes, one for each cycle in which valid is high. May be left open.",
+    "c1_tick": "wraps",
+    "c1_x": "cell column",
+    "c1_y": "cell row",
+    "c1_orientation": "index of the kernel",
+    "c1_polarity": "1 for ON",
+    "s2": "S2 spikes. May be left open.",
+    "s2_tick": "wraps",
+    "s2_index": "class",
+    "score": "The classifier's scores in turn, after a recording ends. May be left open.",
+    "score_value": "one for each class, or for each pair (0, 1), (0, 2), ... of a voting classifier",
+    "label": "One answer per recording. Spikes and scores before it belong to that recording.",
+    "label_index": "class",
+    "label_silent": "1 if no class spiked; always 0 for a linear classifier",
+}
+
+
+class HFirstCore(Core):
+    """Ticker, S1, C1 and a classifier. Clears itself after a reset and after each recording.
+
+    `i` takes events and `o` gives labels; `c1`, `score` and, with templates, `s2` are taps. While
+    a label waits, the next recording runs only as far as its first C1 spike.
+    """
+
+    default_name = "hfirst_core"
+    port_notes = PORT_NOTES
+
+    def __init__(
+        self, *, params: HFirstParams, classifier: FixedLinear | Templates, layout: Layout
+    ) -> None:
+        layout.check(tick_us=params.tick_us, refractory=params.refractory)
+        self._params = params
+        ticker = Ticker(
+            sensor_size=params.sensor_size,
+            polarities=params.polarities,
+            tick_us=params.tick_us,
+            time_bits=layout.time_bits,
+            stamp_bits=layout.stamp_bits,
+        )
+        readout = (
+            TemplateClassifier(templates=classifier, stamp_bits=layout.stamp_bits)
+            if isinstance(classifier, Templates)
+            else LinearClassifier(model=classifier)
+        )
+        self.blocks = {
+            "ticker": ticker,
+            "s1": S1(params=params, layout=layout),
+            "c1": C1(params=params, layout=layout),
+            "classifier": readout,
+        }
+        self.notes = [
+            f"HFirst: {params}.",
+            f"Beats may be up to 2^{layout.time_bits - 1} us apart; bridge a longer silence with "
+            "beats that have event_keep low. A recording without events is one beat with "
+            "event_keep low and event_last high.",
+        ]
+        _, rows, columns, orientations = params.feature_shape
+        sizes = {"x": columns, "y": rows, "orientation": orientations}
+        place = {name: range(max(size, 2)) for name, size in sizes.items()}
+        answers = dict(readout.signature.members)
+        del answers["i"]
+        super().__init__(
+            {
+                "i": Out(ticker.i.signature),
+                "c1": Out(tap(tick=layout.stamp_bits, **place, polarity=1)),
+                **answers,
+            }
+        )
+
+    def elaborate(self, platform: Any) -> Module:
+        m = Module()
+        for name, block in self.blocks.items():
+            m.submodules[f"{name}_block"] = block
+        ticker, s1, c1, readout = self.blocks.values()
+        wiring.connect(m, wiring.flipped(self.i), ticker.i)
+        wiring.connect(m, ticker.o, s1.i)
+        wiring.connect(m, s1.o, c1.i)
+        for name in [name for name in readout.signature.members if name != "i"]:
+            wiring.connect(m, getattr(readout, name), wiring.flipped(getattr(self, name)))
+
+        spike, answering = c1.o.p, Signal()
+        _, rows, columns, orientations = self._params.feature_shape
+        cell = (spike.plane * rows + spike.y) * columns + spike.x
+        m.d.comb += [
+            readout.i.valid.eq(c1.o.valid & ~answering),
+            c1.o.ready.eq(readout.i.ready & ~answering),
+            readout.i.p.index.eq(cell * orientations + spike.orientation),
+            self.c1.valid.eq(transfer(c1.o) & (spike.kind == Kind.DATA)),
+            self.c1.p.polarity.eq(spike.plane + self._params.polarities[0]),
+            *copy_fields(self.c1.p, spike),
+        ]
+        if isinstance(readout, TemplateClassifier):
+            m.d.comb += copy_fields(readout.i.p, spike)
+        else:
+            m.d.comb += readout.i.p.end.eq(spike.kind == Kind.END)
+            with m.If(spike.kind == Kind.REFRESH):  # counts keep no time
+                m.d.comb += readout.i.valid.eq(0)
+
+        with m.If(transfer(c1.o) & (spike.kind == Kind.END)):
+            m.d.sync += answering.eq(1)
+        with m.If(transfer(self.o)):
+            m.d.sync += answering.eq(0)
+        return m

@@ -1,0 +1,83 @@
+"""What the HFirst core must do with a recording, in the form that co-simulation checks."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from ..core.errors import InputError
+from ..core.network import SILENT
+from ..cosim.cases import Case, Rows, event_beats, table
+from ..events.recording import Events, checked
+from ..readout.fixed import FixedLinear
+from . import reference
+from .corners import corner_recordings
+from .gateware.layout import Layout
+from .kernel import Kernel
+from .params import HFirstParams
+from .reference import ClassSpikes, Ints
+from .templates import Templates
+
+MAX_TICKS = 1 << 28  # the core spends a cycle on each
+
+
+@dataclass(frozen=True)
+class Golden:
+    params: HFirstParams
+    classifier: FixedLinear | Templates
+    layout: Layout
+
+    def case(self, events: Events, name: str = "recording", *, by_reference: bool = False) -> Case:
+        """From the kernel, or from the far slower reference."""
+        params, classifier = self.params, self.classifier
+        events = checked(events, params.sensor_size, name)
+        if (ticks := int(events["t"].max(initial=0)) // params.tick_us) > MAX_TICKS:
+            raise InputError(
+                f"{name}: lasts {ticks:,} ticks; co-simulation's limit is {MAX_TICKS:,}"
+            )
+        c1 = (reference.spikes(events, params) if by_reference else self._kernel.spikes(events)).c1
+        wrap, features = 1 << self.layout.stamp_bits, params.feature_index(c1)
+        columns = {field: c1[field] for field in c1.dtype.names or ()}
+        expected: dict[str, Rows] = {"c1": table(**columns | {"tick": c1["tick"] % wrap})}
+        if isinstance(classifier, Templates):
+            spikes = _matcher(classifier, by_reference)(c1["tick"], features)
+            expected["s2"] = table(tick=spikes.s2[:, 0] % wrap, index=spikes.s2[:, 1])
+            scores, label = classifier.scores(spikes), classifier.label(spikes)
+        else:
+            counts = np.bincount(features, minlength=params.n_features)[None]
+            scores, label = classifier.scores(counts)[0], int(classifier.predict(counts)[0])
+        expected["score"] = table(value=scores)
+        expected["label"] = table(index=max(label, 0), silent=label == SILENT)
+        beats = event_beats(events, self.layout.time_bits)
+        return Case(name, beats, expected, self._max_cycles(len(beats), ticks, len(c1)))
+
+    def corners(self) -> list[Case]:
+        """Recordings that are hard on hardware, answered by the reference."""
+        recordings = corner_recordings(self.params, self.layout.stamp_bits, self.layout.time_bits)
+        return [
+            self.case(events, f"corner case '{name}'", by_reference=True)
+            for name, events in recordings.items()
+        ]
+
+    @cached_property
+    def _kernel(self) -> Kernel:
+        return Kernel(self.params)
+
+    def _max_cycles(self, beats: int, ticks: int, spikes: int) -> int:
+        """Twice what the blocks would take if none ever overlapped another."""
+        params, words = self.params, self.layout.words_for(self.params)
+        reach = params.kernel_size**2
+        pixels = params.planes * params.sensor_size[0] * params.sensor_size[1]
+        outputs = len(self.classifier.weights)
+        per_sweep = 2 * (words + 1) * pixels + outputs + 40
+        per_spike = 2 * (params.kernel_size // params.pool + 2) ** 2 + 4 * reach + outputs + 12
+        work = beats * ((2 * words + 4) * reach + 40) + ticks + spikes * per_spike
+        work += (3 + (ticks >> self.layout.stamp_bits - 1)) * per_sweep
+        return 2 * (work + (outputs + 3) * (params.n_features + 10))
+
+
+def _matcher(templates: Templates, by_reference: bool) -> Callable[[Ints, Ints], ClassSpikes]:
+    if not by_reference:
+        return templates.spikes
+    return lambda *spikes: reference.class_spikes(*spikes, templates.weights, templates.params)

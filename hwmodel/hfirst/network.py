@@ -1,0 +1,149 @@
+"""HFirst as a network that a study can run."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, Literal, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from pydantic import Field, model_validator
+
+from ..core.errors import InputError
+from ..core.network import Hardware, Labels
+from ..core.saved import Arrays
+from ..core.settings import Settings
+from ..events.recording import Events, Recordings
+from ..readout.fixed import FixedLinear
+from ..readout.linear import Linear
+from ..readout.params import Classifier, ReadoutParams
+from . import plots
+from .gateware.layout import Layout
+from .kernel import Kernel
+from .params import HFirstParams, TemplateParams
+from .templates import Templates
+
+
+class Readout(ReadoutParams):
+    classifier: Classifier | Literal["templates"] = "liblinear"  # type: ignore[assignment]
+    """`templates` is S2 and C2; `libsvm` is one-against-one; the rest have an output per class."""
+
+
+class Target(Layout):
+    clock_hz: float = Field(12e6, gt=0)
+    """The clock that real-time energy and throughput assume."""
+
+
+class Sections(Settings):
+    hfirst: HFirstParams = HFirstParams()
+    readout: Readout = Readout()
+    templates: TemplateParams = TemplateParams()
+    hardware: Target = Target()
+
+    @model_validator(mode="after")
+    def _hardware_keeps_time(self) -> Self:
+        periods = [self.hfirst.refractory]
+        if self.readout.classifier == "templates":
+            periods += [self.templates.refractory, self.templates.c2_refractory]
+        self.hardware.check(tick_us=self.hfirst.tick_us, refractory=max(periods))
+        return self
+
+
+@dataclass(frozen=True)
+class Encoded:
+    counts: NDArray[np.int32]
+    recordings: Recordings
+    """S2 needs the timing of spikes, which is cheaper to compute again than to keep."""
+
+    def __getitem__(self, indices: NDArray[np.intp]) -> "Encoded":
+        return Encoded(self.counts[indices], self.recordings[indices])
+
+
+@dataclass(frozen=True)
+class HFirstDesign:
+    settings: Sections
+    classifier: FixedLinear | Templates
+    unrounded: Linear | None = None
+
+    def __post_init__(self) -> None:
+        given, needed = self.classifier.weights.shape[1], self.settings.hfirst.n_features
+        if given != needed:
+            raise InputError(f"the classifier has {given} inputs, but C1 has {needed} neurons")
+
+    def arrays(self) -> Arrays:
+        if isinstance(self.classifier, Templates):
+            return {"templates": self.classifier.weights}
+        assert self.unrounded is not None
+        return {
+            "weights": self.classifier.weights,
+            "biases": self.classifier.biases,
+            "count_bits": np.array(self.classifier.count_bits),
+            "float_weights": self.unrounded.weights,
+            "float_biases": self.unrounded.biases,
+        }
+
+    def predict(self, recordings: Recordings, n_jobs: int | None) -> Labels:
+        kernel = Kernel(self.settings.hfirst)
+        if isinstance(self.classifier, Templates):
+            return self.classifier.predict(kernel, recordings, n_jobs)
+        return self.classifier.predict(kernel.counts(recordings, n_jobs))
+
+    def assess(self, encoded: Encoded) -> tuple[Labels, Labels]:
+        if isinstance(self.classifier, FixedLinear) and self.unrounded is not None:
+            return self.unrounded.predict(encoded.counts), self.classifier.predict(encoded.counts)
+        labels = self.predict(encoded.recordings, -1)
+        return labels, labels  # templates are whole numbers from the start
+
+    def plots(self, recording: Events) -> Mapping[str, Callable[[Any], None]]:
+        params = self.settings.hfirst
+        return {
+            "S1's kernels; red is positive.": partial(plots.draw_kernels, params),
+            "Spikes for the first test recording.": partial(plots.draw_raster, params, recording),
+        }
+
+    def hardware(self, notes: Sequence[str]) -> Hardware:
+        from ..power.hardware import FpgaHardware
+        from .gateware.core import HFirstCore
+        from .golden import Golden
+
+        params, layout = self.settings.hfirst, self.settings.hardware
+        golden = Golden(params, self.classifier, layout)
+        return FpgaHardware(
+            partial(HFirstCore, params=params, classifier=self.classifier, layout=layout),
+            golden.case,
+            golden.corners,
+            notes,
+            clock_hz=layout.clock_hz,
+            processed=lambda events: int(np.isin(events["p"], params.polarities).sum()),
+        )
+
+
+def encode(settings: Sections, recordings: Recordings, n_jobs: int | None) -> Encoded:
+    return Encoded(Kernel(settings.hfirst).counts(recordings, n_jobs), recordings)
+
+
+def fit(settings: Sections, encoded: Encoded, labels: Labels, seed: int) -> HFirstDesign:
+    from ..readout.training import to_fixed, train
+
+    if settings.readout.classifier == "templates":
+        return HFirstDesign(settings, Templates.learn(encoded.counts, labels, settings.templates))
+    unrounded = train(encoded.counts, labels, settings.readout, seed)
+    return HFirstDesign(
+        settings, to_fixed(unrounded, encoded.counts.max(), settings.readout), unrounded
+    )
+
+
+def restore(settings: Sections, arrays: Arrays, n_classes: int) -> HFirstDesign:
+    def integers(name: str) -> NDArray[np.int64]:
+        return arrays[name].astype(np.int64, casting="safe")
+
+    if settings.readout.classifier == "templates":
+        if len(arrays["templates"]) != n_classes:
+            raise InputError(f"has {len(arrays['templates'])} templates for {n_classes} classes")
+        return HFirstDesign(settings, Templates(integers("templates"), settings.templates))
+    form = (n_classes, settings.readout.scaling == "pattern", settings.readout.votes(n_classes))
+    return HFirstDesign(
+        settings,
+        FixedLinear(integers("weights"), integers("biases"), *form, int(arrays["count_bits"])),
+        Linear(arrays["float_weights"], arrays["float_biases"], *form),
+    )

@@ -1,0 +1,74 @@
+"""The integer classifier that the hardware runs, and how a trained one becomes it."""
+
+from dataclasses import dataclass
+from math import comb
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..core.errors import InputError
+from ..core.fixed import round_half_away, signed_bits, signed_limits
+from .linear import Linear, class_scores
+from .scaling import offset_and_span
+
+BIAS_EXTRA_BITS = 12  # how much wider than a weight a bias may be
+
+
+@dataclass(frozen=True)
+class FixedLinear:
+    """The golden model of the classifier: integer weights [output, feature] on saturated counts.
+
+    Pattern scaling needs no divider. Multiplying every score by the range of the counts changes
+    no decision, and leaves `weights @ (counts - smallest) + biases * range`.
+    """
+
+    weights: NDArray[np.int64]
+    biases: NDArray[np.int64]
+    n_classes: int
+    pattern: bool
+    voting: bool
+    count_bits: int
+
+    def __post_init__(self) -> None:
+        outputs = comb(self.n_classes, 2) if self.voting else self.n_classes
+        if self.weights.ndim != 2 or {self.weights.shape[:1], self.biases.shape} != {(outputs,)}:
+            raise InputError(
+                f"{self.n_classes} classes need {outputs} rows of weights and as many biases, not "
+                f"{self.weights.shape} and {self.biases.shape}"
+            )
+        if self.score_bits > 63:
+            raise InputError(f"scores would need {self.score_bits} bits; the limit is 63")
+
+    @property
+    def score_bits(self) -> int:
+        """A width that no score, and no sum on the way to one, can overflow."""
+        gain = int((np.abs(self.weights).sum(axis=1) + np.abs(self.biases)).max())
+        return signed_bits(max(gain, 1)) + self.count_bits
+
+    def scores(self, counts: NDArray[Any]) -> NDArray[np.int64]:
+        """[recording, output]."""
+        held = np.minimum(counts, (1 << self.count_bits) - 1, dtype=np.int64)
+        if not self.pattern:
+            return held @ self.weights.T + self.biases
+        lowest, span = offset_and_span(held, axis=1)
+        return (held - lowest) @ self.weights.T + self.biases * span
+
+    def predict(self, counts: NDArray[Any]) -> NDArray[np.intp]:
+        return class_scores(self.scores(counts), self.n_classes, voting=self.voting).argmax(axis=1)
+
+
+def quantise(model: Linear, *, weight_bits: int, count_bits: int) -> FixedLinear:
+    """Round a classifier to integers, after the rescalings that change none of its decisions."""
+    rows = np.column_stack([model.weights, model.biases])
+    if not model.voting:
+        # Only differences between classes matter, so centre each feature's weights on zero.
+        rows = rows - (rows.max(axis=0) + rows.min(axis=0)) / 2
+    magnitude = np.abs(rows)
+    magnitude[:, -1] /= 1 << BIAS_EXTRA_BITS
+    # Only the sign of a pair's score matters, so each pair can use the whole range.
+    largest = magnitude.max(axis=1 if model.voting else None, keepdims=True)
+    fixed = round_half_away(rows * signed_limits(weight_bits)[1] / np.where(largest, largest, 1))
+    return FixedLinear(
+        fixed[:, :-1], fixed[:, -1], model.n_classes, model.pattern, model.voting, count_bits
+    )

@@ -1,0 +1,73 @@
+"""Splitting a data set, and scoring answers on the part held out."""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy.stats import binomtest
+from sklearn.model_selection import StratifiedKFold
+
+from ..core.errors import InputError
+from ..core.network import Labels, Section
+from ..events.datasets import Dataset
+from .settings import Data
+
+
+class Plan(NamedTuple):
+    splits: list[tuple[Labels, Labels]]
+    """Indices to train on and to test on."""
+    method: str
+
+
+def plan(dataset: Dataset, settings: Data, seed: int) -> Plan:
+    labels, sizes = dataset.labels, np.bincount(dataset.labels)
+    if len(dataset.classes) < 2:
+        raise InputError(f"{dataset.name}: has only the class {dataset.classes[0]!r}; it needs two")
+
+    def require(counts: Labels, least: int, purpose: str) -> None:
+        if counts.min() < least:
+            raise InputError(
+                f"{dataset.name}: {purpose} needs {least} or more recordings of each class, "
+                f"but {dataset.classes[counts.argmin()]!r} has {counts.min()}"
+            )
+
+    if settings.folds:
+        require(sizes, settings.folds, f"cross-validation with {settings.folds} folds")
+        folds = StratifiedKFold(settings.folds, shuffle=True, random_state=seed)
+        return Plan(
+            list(folds.split(labels, labels)),
+            f"pooled over {settings.folds} stratified folds; the model that is saved, verified "
+            f"and costed was refitted on all {len(labels):,} recordings",
+        )
+    if dataset.is_test is not None:
+        is_test, method = dataset.is_test, "the data set's own test split"
+        require(np.bincount(labels[~is_test], minlength=len(sizes)), 1, "the Train split")
+    else:
+        require(sizes, 2, "holding out a test set")
+        is_test, method = (
+            np.zeros(len(labels), bool),
+            f"a random {settings.test_fraction:.0%} of each class",
+        )
+        rng = np.random.default_rng(seed)
+        for label, size in enumerate(sizes):
+            held = np.clip(round(settings.test_fraction * size), 1, size - 1)
+            is_test[rng.choice(np.flatnonzero(labels == label), held, replace=False)] = True
+    train = np.flatnonzero(~is_test)
+    return Plan(
+        [(train, np.flatnonzero(is_test))],
+        f"on {method}, after training on {len(train):,} recordings",
+    )
+
+
+def accuracy(truth: Labels, in_float: Labels, in_hardware: Labels, n_classes: int) -> Section:
+    """The report's `accuracy`. The interval is Wilson's, and it and the matrix are the hardware's."""
+    right = int((in_hardware == truth).sum())
+    confusion = np.zeros((n_classes, n_classes + 1), int)  # silence, being -1, is the last column
+    np.add.at(confusion, (truth, in_hardware), 1)
+    return {
+        "float": float((in_float == truth).mean()),
+        "hardware": right / len(truth),
+        "n": len(truth),
+        "ci95": [float(end) for end in binomtest(right, len(truth)).proportion_ci(method="wilson")],
+        "confusion": confusion[:, :-1].tolist(),
+        "silent": confusion[:, -1].tolist(),
+    }

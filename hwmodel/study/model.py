@@ -1,0 +1,108 @@
+"""A trained model, and its file."""
+
+import json
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..core import saved
+from ..core.errors import HwmodelError, InputError
+from ..core.files import StrPath
+from ..core.network import Design, Hardware, Section
+from ..events.recording import Recordings, as_recordings
+from . import registry
+from .settings import Study, validate
+
+
+@dataclass(frozen=True)
+class Model:
+    """Methods take raw recordings, and apply the study's `[prepare]` steps themselves."""
+
+    study: Study
+    classes: tuple[str, ...]
+    design: Design
+
+    def predict(self, recordings: Iterable[Any], *, n_jobs: int | None = -1) -> NDArray[np.str_]:
+        """The class that the hardware gives each recording; empty where it stays silent."""
+        labels = self.design.predict(self._prepared(recordings), n_jobs)
+        return np.array([*self.classes, ""])[labels]
+
+    def gateware(self) -> Any:
+        """The core as an Amaranth component."""
+        return self.hardware.gateware()
+
+    def verilog(self, name: str | None = None) -> str:
+        """The core as self-contained Verilog, whose top module is `name`."""
+        return self.hardware.verilog(name)
+
+    def export(
+        self, out: StrPath, *, name: str | None = None, recordings: Iterable[Any] = ()
+    ) -> None:
+        """Write the Verilog, and a testbench that covers corner cases and `recordings`."""
+        self.hardware.export(Path(out), name=name, recordings=self._prepared(recordings))
+
+    def cases(self, recordings: Iterable[Any]) -> list[Any]:
+        """The golden model's expectations, for `hwmodel.cosim.drivers.Scoreboard`."""
+        return self.hardware.cases(self._prepared(recordings))
+
+    def cosimulate(
+        self,
+        recordings: Iterable[Any],
+        out: StrPath,
+        *,
+        simulator: str = "batch",
+        verilog: StrPath | None = None,
+    ) -> Section:
+        """Check the core, or the one in `verilog`, on corner cases and `recordings`.
+
+        Writes `results.xml` into `out`. A mismatch also leaves a waveform there, and raises.
+        """
+        result = self.hardware.cosimulate(
+            self._prepared(recordings),
+            Path(out),
+            simulator=simulator,
+            verilog=None if verilog is None else Path(verilog),
+            seed=self.study.seed,
+        )
+        raise_on_mismatch(result, Path(out))
+        return result
+
+    def save(self, path: StrPath) -> None:
+        # A model travels, and where its data lay is nobody else's business.
+        study = self.study.model_dump(mode="json", exclude={"data": {"path"}})
+        saved.save(path, "model", {"study": study, "classes": self.classes}, self.design.arrays())
+
+    @cached_property
+    def hardware(self) -> Hardware:
+        notes = [f"Classes from 0: {json.dumps(self.classes)}."]
+        if steps := self.study.prepare.steps():
+            notes.append(
+                f"The core expects events that the host has prepared: {json.dumps(steps)}."
+            )
+        return self.design.hardware(notes)
+
+    def _prepared(self, recordings: Iterable[Any]) -> Recordings:
+        return self.study.prepare.apply(as_recordings(recordings))
+
+
+def load_model(path: StrPath) -> Model:
+    """Open a `model.npz`."""
+    with saved.opened(path, "model") as (header, arrays):
+        study, classes = validate(header["study"]), tuple(map(str, header["classes"]))
+        if len(classes) < 2:
+            raise InputError(f"has {len(classes)} classes")
+        design = registry.network(study.network).restore(study, arrays, len(classes))
+    return Model(study, classes, design)
+
+
+def raise_on_mismatch(cosim: Section, out: Path) -> None:
+    if cosim["mismatches"]:
+        raise HwmodelError(
+            f"the RTL differs from the golden model in {cosim['mismatches']} of its checks. "
+            f"{cosim['first_mismatch']}. Waveform: {out / cosim['waveform']}"
+        )

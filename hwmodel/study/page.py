@@ -1,0 +1,44 @@
+"""The report as one self-contained page."""
+
+import base64
+import io
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from matplotlib.figure import Figure
+
+from ..core.templates import render
+from .settings import Study
+from .summary import RESOURCE_NAMES, si, summary
+
+DOTS_PER_INCH = 160
+MAX_MATRIX_CLASSES = 120
+
+
+def render_page(
+    report: Mapping[str, Any],
+    study: Study,
+    study_toml: str,
+    plots: Mapping[str, Callable[[Figure], None]],
+) -> str:
+    return render(
+        __package__,
+        "report.html",
+        report=report,
+        study=study,
+        study_toml=study_toml,
+        rows=summary(report),
+        images={caption: _image(draw) for caption, draw in plots.items()},
+        show_matrix=len(report["data"]["classes"]) <= MAX_MATRIX_CLASSES,
+        resource_names=RESOURCE_NAMES,
+        si=si,
+    )
+
+
+def _image(draw: Callable[[Figure], None]) -> tuple[str, int]:
+    """A data URL, and the width to show it at."""
+    figure, png = Figure(layout="constrained"), io.BytesIO()
+    draw(figure)
+    figure.savefig(png, format="png", dpi=DOTS_PER_INCH, metadata={"Software": None})
+    url = f"data:image/png;base64,{base64.b64encode(png.getvalue()).decode()}"
+    return url, round(100 * figure.get_figwidth())

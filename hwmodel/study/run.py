@@ -1,0 +1,122 @@
+"""One study, from recordings to a report."""
+
+import json
+from collections.abc import Mapping
+from contextlib import ExitStack
+from importlib.metadata import version
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import numpy as np
+import tomli_w
+
+from ..core.files import StrPath, staged
+from ..core.network import Labels, Section
+from ..core.progress import stage
+from ..core.saved import FORMAT
+from ..cosim.results import RESULTS, WAVEFORMS
+from ..events.datasets import Dataset, load_dataset
+from . import evaluation, registry
+from .model import Model, raise_on_mismatch
+from .page import render_page
+from .settings import Study, load_study
+
+# The keys that a report has even when the hardware was skipped.
+HARDWARE_KEYS = {
+    "energy": ("active_j", "total_j", "low_j", "high_j", "method"),
+    "cosim": ("simulator", "recordings", "mismatches"),
+    "fpga": ("device", "luts", "block_rams", "fmax_hz", "events_per_s"),
+}
+
+
+def run_study(
+    study: StrPath,
+    *,
+    data: StrPath | None = None,
+    folds: int | None = None,
+    set: Mapping[str, Any] | None = None,
+    hardware: bool = True,
+    out: StrPath | None = None,
+) -> dict[str, Any]:
+    """Train, quantise, verify and cost a preset or a TOML study, and return its `report.json`.
+
+    `set` maps keys such as `"hfirst.threshold"` to values. The files go into `out`, or nowhere if
+    it is None. If the RTL is wrong, this raises `HwmodelError` after writing them.
+    """
+    changes = dict(set or {})
+    if data is not None:
+        changes["data.path"] = str(data)
+    if folds is not None:
+        changes["data.folds"] = folds
+    settings = load_study(study, changes)
+    dataset = load_dataset(settings.data.path, seed=settings.seed)
+    plan = evaluation.plan(dataset, settings.data, settings.seed)
+    with ExitStack() as stack:
+        folder = Path(stack.enter_context(TemporaryDirectory()) if out is None else out)
+        with staged(folder) as scratch:
+            report = _run(Path(study).stem, settings, dataset, plan, hardware, scratch)
+            for stale in (RESULTS, *WAVEFORMS):
+                (folder / stale).unlink(missing_ok=True)
+        raise_on_mismatch(report["cosim"], folder)
+    return report
+
+
+def _run(
+    name: str, study: Study, dataset: Dataset, plan: evaluation.Plan, hardware: bool, folder: Path
+) -> dict[str, Any]:
+    model, tested, accuracy = _train(study, dataset, plan)
+    recordings = study.prepare.apply(dataset.recordings)
+    report: dict[str, Any] = {
+        "format": FORMAT,
+        "hwmodel": version("hwmodel"),
+        "study": name,
+        "data": {
+            "name": dataset.name,
+            "simulated": dataset.simulated,
+            "recordings": len(recordings),
+            "classes": list(dataset.classes),
+        },
+        "accuracy": accuracy | {"method": plan.method},
+        **{section: dict.fromkeys(keys) for section, keys in HARDWARE_KEYS.items()},
+    }
+    model.save(folder / "model.npz")
+    model.hardware.export(folder)
+    if hardware:
+        sample = recordings[tested].sample(study.data.cosim_recordings)
+        for section, values in model.hardware.evaluate(sample, folder, seed=study.seed).items():
+            report[section] |= values
+
+    resolved = study.model_dump(mode="json", exclude_none=True)
+    if study.data.path:
+        resolved["data"]["path"] = str(Path(study.data.path).resolve())
+    study_toml = tomli_w.dumps(resolved)
+    with stage("Drawing the report"):
+        page = render_page(
+            report, study, study_toml, model.design.plots(recordings[int(tested[0])])
+        )
+    for file, text in [
+        ("study.toml", study_toml),
+        ("report.json", json.dumps(report, indent=1) + "\n"),
+        ("report.html", page),
+    ]:
+        (folder / file).write_text(text, "utf-8", errors="backslashreplace")
+    return report
+
+
+def _train(study: Study, dataset: Dataset, plan: evaluation.Plan) -> tuple[Model, Labels, Section]:
+    """The model to keep, the recordings that were tested, and the accuracy on them."""
+    network, labels = registry.network(study.network), dataset.labels
+    encoded = network.encode(study, study.prepare.apply(dataset.recordings), -1)
+    answers, refit = [], len(plan.splits) > 1
+    with stage("Training", len(plan.splits) + refit) as advance:
+        for train, test in plan.splits:
+            design = network.fit(study, encoded[train], labels[train], study.seed)
+            answers.append(design.assess(encoded[test]))
+            advance(1)
+        if refit:
+            design = network.fit(study, encoded, labels, study.seed)
+    tested = np.concatenate([test for _, test in plan.splits])
+    in_float, in_hardware = np.concatenate(answers, axis=1)
+    accuracy = evaluation.accuracy(labels[tested], in_float, in_hardware, len(dataset.classes))
+    return Model(study, dataset.classes, design), np.sort(tested), accuracy

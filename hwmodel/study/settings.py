@@ -1,0 +1,56 @@
+"""A validated study: the keys that all studies have, and the sections of its network."""
+
+from collections.abc import Mapping
+from functools import cache
+from typing import Any
+
+from pydantic import Field, create_model
+
+from ..core.errors import InputError
+from ..core.files import StrPath
+from ..core.settings import Settings
+from ..events.transforms import Preparation
+from . import registry
+from .files import merge, read_study
+
+
+class Data(Settings):
+    path: str | None = None
+    """The data set, relative to the study file; by default the simulated digits."""
+    folds: int | None = Field(None, ge=2)
+    """Cross-validate over the whole data set instead of using its split."""
+    test_fraction: float = Field(0.2, gt=0, lt=1)
+    """The share of each class held out when the data set has no split of its own."""
+    cosim_recordings: int = Field(2000, ge=1)
+    """The most test recordings to co-simulate and cost; beyond it, an even sample."""
+
+
+class Study(Settings):
+    network: str
+    """The kind of network."""
+    description: str = ""
+    """Shown in the report."""
+    seed: int = Field(0, ge=0, lt=1 << 32)
+    """Seeds the split, the training, the camera simulator and the stalls."""
+    data: Data = Data()
+    prepare: Preparation = Preparation()
+
+
+@cache
+def study_type(network: str) -> type[Study]:
+    return create_model("Study", __base__=(registry.network(network).Sections, Study))  # type: ignore[return-value]
+
+
+def validate(table: Mapping[str, Any]) -> Study:
+    if "network" not in table:
+        raise InputError('a study needs a key such as network = "hfirst" or preset = "hfirst"')
+    registry.network(table["network"])
+    return study_type(table["network"]).checked(table)
+
+
+def load_study(study: StrPath, changes: Mapping[str, Any]) -> Study:
+    table = merge(read_study(study), changes)
+    try:
+        return validate(table)
+    except InputError as error:
+        raise InputError(f"{study}: {error}") from error

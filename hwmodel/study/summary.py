@@ -1,0 +1,79 @@
+"""A report's headline figures as text, for the terminal and the page alike."""
+
+from collections.abc import Mapping
+from math import floor, log10
+from typing import Any, NamedTuple
+
+PREFIXES = {-5: "f", -4: "p", -3: "n", -2: "µ", -1: "m", 0: "", 1: "k", 2: "M", 3: "G"}
+RESOURCE_NAMES = {
+    "luts": "LUTs",
+    "flip_flops": "flip-flops",
+    "block_rams": "block RAMs",
+    "sprams": "SPRAMs",
+}
+
+
+class Row(NamedTuple):
+    name: str
+    value: str
+    detail: str
+    is_problem: bool = False
+
+
+def si(value: float, unit: str) -> str:
+    """Three significant digits and a prefix."""
+    value = float(f"{value:.3g}")
+    power = min(max(floor(log10(value) / 3), min(PREFIXES)), max(PREFIXES)) if value else 0
+    return f"{value / 1000**power:.3g} {PREFIXES[power]}{unit}"
+
+
+def summary(report: Mapping[str, Any]) -> list[Row]:
+    accuracy, energy, cosim, fpga = (report[key] for key in ("accuracy", "energy", "cosim", "fpga"))
+    low, high = accuracy["ci95"]
+    kind = "simulated" if report["data"]["simulated"] else "held-out"
+    rows = [
+        Row(
+            "Accuracy, fixed point",
+            f"{accuracy['hardware']:.1%}",
+            f"95% interval {low:.1%} to {high:.1%}, on {accuracy['n']:,} {kind} recordings",
+        ),
+        Row("Accuracy, float", f"{accuracy['float']:.1%}", "before rounding"),
+    ]
+    if cosim["simulator"] is None:
+        return [*rows, Row("Hardware", "skipped", "no co-simulation, synthesis or energy")]
+    rows.append(cosim_row(cosim))
+    if energy["active_j"] is not None:
+        spread = f"{si(energy['low_j'], 'J')} to {si(energy['high_j'], 'J')}"
+        span = f"over {si(energy['elapsed_s'], 's')}, with idle and static power"
+        rows += [
+            Row("Active energy", si(energy["active_j"], "J"), f"estimate per inference, {spread}"),
+            Row("Real-time energy", si(energy["total_j"], "J"), f"estimate {span}"),
+        ]
+    if fpga["device"] is not None:
+        rams = f"{fpga['block_rams']} block RAMs, {fpga['sprams']} SPRAMs"
+        over = " and ".join(RESOURCE_NAMES[kind] for kind in fpga["exceeded"])
+        verdict = f"does not fit: too many {over}" if over else "fits"
+        rows.append(Row(fpga["device"], f"{fpga['luts']:,} LUTs", f"{rams}; {verdict}", bool(over)))
+    if fpga.get("cycles_per_event"):
+        rate = f"{fpga['events_per_s']:,.0f} events/s at an assumed {si(fpga['clock_hz'], 'Hz')}"
+        late = not fpga["real_time"]
+        rows.append(
+            Row(
+                "Cycles per event",
+                f"{fpga['cycles_per_event']:,.0f}",
+                rate + "; slower than real time" * late,
+                late,
+            )
+        )
+    return rows
+
+
+def cosim_row(cosim: Mapping[str, Any]) -> Row:
+    count = cosim["mismatches"]
+    return Row(
+        "RTL against golden model",
+        f"{count:,} mismatch" + "es" * (count != 1),
+        f"{cosim['recordings']:,} recordings and {cosim['corner_cases']} corner cases, "
+        f"{cosim['simulator']}",
+        count > 0,
+    )

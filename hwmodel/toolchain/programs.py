@@ -1,0 +1,93 @@
+"""Outside programs: use a suitable one on PATH, or else the copy in the user's cache."""
+
+import os
+import re
+import shutil
+import subprocess
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple
+
+from ..core.errors import HwmodelError, InputError
+from ..core.files import StrPath
+from .install import install, installed_prefix
+
+
+class Requirement(NamedTuple):
+    oldest: tuple[int, int]
+    version_option: str
+    helpers: tuple[str, ...] = ()
+    """Programs that it runs in turn."""
+
+
+REQUIREMENTS = {
+    "verilator": Requirement((5, 36), "--version", ("make", "perl")),  # cocotb 2 needs 5.036
+    "iverilog": Requirement((11, 0), "-V", ("vvp",)),
+    "yosys": Requirement((0, 40), "-V"),
+}
+
+
+@dataclass(frozen=True)
+class Program:
+    path: Path
+    version: str
+
+    @property
+    def search_path(self) -> str:
+        """A PATH on which the program comes first, and finds its helpers."""
+        return os.pathsep.join([str(self.path.parent), *os.get_exec_path()])
+
+    def run(self, *arguments: StrPath, cwd: Path | None = None) -> bytes:
+        return run([self.path, *arguments], cwd=cwd, search_path=self.search_path)
+
+
+def run(
+    command: Sequence[StrPath],
+    *,
+    cwd: Path | None = None,
+    stdin: bytes = b"",
+    search_path: str | None = None,
+) -> bytes:
+    """Run to the end and return the output; a failure becomes an error with its last words."""
+    name = Path(command[0]).name
+    environment = os.environ | {"MAKEFLAGS": ""} | ({"PATH": search_path} if search_path else {})
+    try:
+        done = subprocess.run(command, input=stdin, capture_output=True, cwd=cwd, env=environment)
+    except OSError as error:
+        raise HwmodelError(f"{name} could not be started: {error.strerror}") from error
+    if done.returncode:
+        lines = (done.stderr or done.stdout).decode(errors="replace").splitlines()
+        raise HwmodelError(
+            "\n".join([f"{name} failed with status {done.returncode}:", *lines[-15:]])
+        )
+    return done.stdout
+
+
+def locate(name: str) -> Program | None:
+    """The program, if there is one to use without installing anything."""
+    if name not in REQUIREMENTS:
+        raise InputError(f"unknown program {name!r}; choose from {', '.join(REQUIREMENTS)}")
+    needs = REQUIREMENTS[name]
+    own = shutil.which(name) if all(map(shutil.which, needs.helpers)) else None
+    prefix = installed_prefix(name)
+    for path in filter(None, [own, prefix and prefix / "bin" / name]):
+        try:
+            banner = Program(Path(path), "").run(needs.version_option).decode(errors="replace")
+        except HwmodelError:
+            continue
+        version = re.search(r"(\d+)\.(\d+)", banner)
+        if version and tuple(map(int, version.groups())) >= needs.oldest:
+            return Program(Path(path).absolute(), version[0])
+    return None
+
+
+def require(name: str) -> Program:
+    """The program, installed first if need be."""
+    if program := locate(name):
+        return program
+    major, minor = REQUIREMENTS[name].oldest
+    prefix = install(name, f"{name}>={major}.{minor}")
+    if program := locate(name):
+        return program
+    raise HwmodelError(f"the {name} in {prefix} does not run; delete that folder and try again")
