@@ -2,6 +2,7 @@
 
 import csv
 import sys
+import warnings
 from itertools import count
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -56,7 +57,7 @@ def run(
     ] = False,
     out: Out = None,
 ) -> None:
-    """Train, quantise, verify and cost a network, and write its report."""
+    """Train, quantise, verify and cost a network, with a report."""
     from ..study.files import parse_assignments
     from ..study.run import run_study
     from ..study.summary import summary
@@ -184,6 +185,7 @@ def tools(
 
 
 def main() -> None:
+    warnings.formatwarning = lambda message, *_, **__: f"hwmodel: warning: {message}\n"
     try:
         app(prog_name="hwmodel")
     except (HwmodelError, OSError) as error:

@@ -25,11 +25,11 @@ class _Bars:
     def advance(self, task: int, steps: int) -> None:
         self._bars.advance(TaskID(task), steps)
 
-    def end(self, task: int) -> None:
+    def end(self, task: int, *, completed: bool) -> None:
         """A long stage leaves a line behind, which is also what a CI log gets."""
         finished = next(each for each in self._bars.tasks if each.id == task)
         self._bars.remove_task(finished.id)
-        if (finished.elapsed or 0) >= LOGGED_AFTER_S:
+        if completed and (finished.elapsed or 0) >= LOGGED_AFTER_S:
             self._bars.console.print(
                 f"{finished.description}: {finished.elapsed:.0f} s", style="dim"
             )

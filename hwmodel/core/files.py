@@ -23,9 +23,10 @@ def cache_dir() -> Path:
 def staged(folder: StrPath) -> Iterator[Path]:
     """Yield a scratch folder whose files move into `folder` only if the block succeeds."""
     folder = Path(folder)
+    # On the same file system, and without creating `folder` for a block that may fail.
+    nearest = next(path for path in (folder, *folder.absolute().parents) if path.exists())
     try:
-        folder.mkdir(parents=True, exist_ok=True)
-        scratch = tempfile.TemporaryDirectory(prefix=".partial-", dir=folder)
+        scratch = tempfile.TemporaryDirectory(prefix=".partial-", dir=nearest)
     except OSError as error:
         raise InputError(f"{folder}: cannot write to this folder: {error.strerror}") from error
     with scratch as name:

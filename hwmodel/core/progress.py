@@ -10,7 +10,7 @@ from typing import Protocol
 class Display(Protocol):
     def begin(self, description: str, total: int | None) -> int: ...
     def advance(self, task: int, steps: int) -> None: ...
-    def end(self, task: int) -> None: ...
+    def end(self, task: int, *, completed: bool) -> None: ...
 
 
 display: ContextVar[Display | None] = ContextVar("display", default=None)
@@ -23,11 +23,12 @@ def stage(description: str, total: int | None = None) -> Iterator[Callable[[int]
     if shown is None:
         yield lambda steps: None
         return
-    task = shown.begin(description, total)
+    task, completed = shown.begin(description, total), False
     try:
         yield lambda steps: shown.advance(task, steps)
+        completed = True
     finally:
-        shown.end(task)
+        shown.end(task, completed=completed)
 
 
 def notice(message: str) -> None:

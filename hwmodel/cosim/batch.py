@@ -26,7 +26,15 @@ VERILATOR = [
     *("--cc", "--exe", "--build", "-j", "0", "-O3", "--x-assign", "fast", "--no-timing"),
     *("-Wno-fatal", "-Wno-lint", "-Wno-style", "--timescale", "1ns/1ns"),
     *("-MAKEFLAGS", "OPT_FAST=-O2 OPT_GLOBAL=-O2", "--output-split", "0"),
-    *("--top-module", "harness", "harness.v", "core.v", "harness.cpp"),
+    *(
+        "--top-module",
+        "hwmodel_harness",
+        "--prefix",
+        "Vharness",
+        "harness.v",
+        "core.v",
+        "harness.cpp",
+    ),
 ]
 
 

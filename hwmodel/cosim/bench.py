@@ -89,13 +89,13 @@ class Bench:
     @cached_property
     def _default(self) -> Verilog:
         with stage("Generating Verilog"):
-            return to_verilog(self.gateware(), notes=self.notes)
+            return to_verilog(self.gateware, notes=self.notes)
 
     def _generate(self, name: str | None) -> Verilog:
         return (
             self._default
             if name is None
-            else to_verilog(self.gateware(), name=name, notes=self.notes)
+            else to_verilog(self.gateware, name=name, notes=self.notes)
         )
 
     def _write_testbench(self, folder: Path, name: str, recordings: Any, seed: int) -> int:

@@ -12,6 +12,7 @@ import cocotb
 import numpy as np
 from cocotb.clock import Clock
 from cocotb.queue import Queue
+from cocotb.simtime import get_sim_time
 from cocotb.triggers import ClockCycles, RisingEdge, SimTimeoutError, with_timeout
 
 from .cases import Case, port_fields
@@ -28,6 +29,12 @@ class _Stream:
     def _port(self, field: str) -> Any:
         return getattr(self._dut, f"{self._name}_{field}")
 
+    def _read(self, field: str) -> int:
+        value = self._port(field).value
+        if not value.is_resolvable:
+            raise AssertionError(f"{self._name}_{field} is {value} at {get_sim_time('ns'):.0f} ns")
+        return int(value)
+
     async def _pause(self) -> None:
         if self._random.random() < self._stall:
             await ClockCycles(self._dut.clk, round(LONGEST_PAUSE ** self._random.random()))
@@ -35,7 +42,7 @@ class _Stream:
     async def _edge_with(self, field: str) -> None:
         """Wait for a clock edge at which the port is high."""
         await RisingEdge(self._dut.clk)
-        while not int(self._port(field).value):
+        while not self._read(field):
             await RisingEdge(self._port(field))
             await RisingEdge(self._dut.clk)
 
@@ -84,7 +91,7 @@ class Monitor(_Stream):
         """A tap does not wait."""
 
     def _sample(self) -> dict[str, int]:
-        return {field: int(self._port(field).value) for field in self._fields}
+        return {field: self._read(field) for field in self._fields}
 
 
 class Sink(Monitor):

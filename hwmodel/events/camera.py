@@ -35,23 +35,23 @@ class Camera(Settings):
     bandwidth, refractory time, hot pixels, and the flicker of the monitor that showed the images.
     """
 
-    origin: tuple[float, float] = (-1.17, -1.68)
+    origin: tuple[float, float] = (-2.73, -1.63)
     """The image's offset (x, y) from the sensor's centre at the start, in pixels."""
     saccades: tuple[Saccade, ...] = (
-        Saccade(-0.4, 106.7, 1.72, 5.86),
-        Saccade(105.8, 90.6, 2.92, -5.74),
-        Saccade(204.0, 92.3, -4.51, 0.23),
+        Saccade(-4.1, 101.9, 1.79, 5.72),
+        Saccade(98.3, 101.4, 3.61, -5.71),
+        Saccade(209.7, 95.3, -5.27, -0.17),
     )
-    duration_us: int = Field(308_000, ge=1, le=60_000_000)
-    ink: float = Field(0.423, ge=0.001, le=1000)
+    duration_us: int = Field(default=308_000, ge=1, le=60_000_000)
+    ink: float = Field(default=0.395, ge=0.001, le=1000)
     """Brightness of image value 1, with value 0 as 1."""
-    blur_px: float = Field(0.62, ge=0, le=100)
+    blur_px: float = Field(default=0.53, ge=0, le=100)
     """Standard deviation of the lens's blur."""
-    threshold: float = Field(0.1097, ge=0.01)
+    threshold: float = Field(default=0.1332, ge=0.01)
     """Change in natural log intensity for one event."""
-    mismatch: float = Field(0.1, ge=0, le=0.5)
+    mismatch: float = Field(default=0.1, ge=0, le=0.5)
     """Standard deviation of the log of a pixel's threshold; assumed, not fitted."""
-    jitter_px: float = Field(0.15, ge=0, le=100)
+    jitter_px: float = Field(default=0.15, ge=0, le=100)
     """Standard deviation of `origin` from one recording to the next."""
     noise_hz: tuple[float, float] = (0.0, 0.268)
     """Background OFF and ON events of one pixel."""

@@ -12,7 +12,8 @@ from .camera import MARGIN, Camera, Floats
 from .recording import Events
 
 BIN_US = 10_000
-START = {
+STEP = 0.4  # for slopes, in units of each parameter's scale
+START: dict[str, Any] = {
     "origin": (-1.0, -2.5),
     "saccades": ((0, 100, 2, 5), (100, 100, 2, -5), (210, 100, -4, 0)),
     "ink": 0.5,
@@ -56,15 +57,18 @@ def fit_camera(images: NDArray[Any], recordings: Sequence[Events]) -> Camera:
 
     def slopes(offset: Floats) -> Floats:
         """Events come whole, so differences need a step large enough to move some."""
-        here = residual(start + offset * scale)
-        steps = start + (offset + 0.1 * np.eye(len(start))) * scale
-        return np.stack([(residual(step) - here) / 0.1 for step in steps], axis=1)
+        ends = [
+            [residual(start + np.maximum(offset + sign * step, lowest) * scale) for sign in (1, -1)]
+            for step in STEP * np.eye(len(start))
+        ]
+        return np.stack([(above - below) / (2 * STEP) for above, below in ends], axis=1)
 
     best = least_squares(
         lambda offset: residual(start + offset * scale),
         np.zeros(len(start)),
         slopes,
         bounds=(lowest, np.inf),
+        ftol=1e-3,
         max_nfev=20,
     )
     settings = unpack(start + best.x * scale)

@@ -63,13 +63,13 @@ def _supported(events: Events, latest: NDArray[np.int64], window_us: int) -> NDA
 class Preparation(Settings):
     """Steps that the host applies before the network: noise filter, window, downsampling."""
 
-    denoise_us: int | None = Field(None, ge=0, le=MAX_T_US)
+    denoise_us: int | None = Field(default=None, ge=0, le=MAX_T_US)
     """Drop an event unless one of its eight neighbours fired this recently."""
-    start_us: int = Field(0, ge=0, le=MAX_T_US)
+    start_us: int = Field(default=0, ge=0, le=MAX_T_US)
     """Drop earlier events, and count time from here."""
-    stop_us: int | None = Field(None, ge=1, le=MAX_T_US)
+    stop_us: int | None = Field(default=None, ge=1, le=MAX_T_US)
     """Drop events from this time on."""
-    downsample: int = Field(1, ge=1, le=MAX_SENSOR_SIDE)
+    downsample: int = Field(default=1, ge=1, le=MAX_SENSOR_SIDE)
     """Merge squares of this many pixels a side."""
 
     @model_validator(mode="after")

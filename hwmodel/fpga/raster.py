@@ -27,7 +27,8 @@ class Raster(wiring.Component):
     def elaborate(self, platform: Any) -> Module:
         m = Module()
         area = Signal.like(self.i.p, reset_less=True)
-        x, y = Signal.like(area.left), Signal.like(area.top)
+        x = Signal.like(area.left)
+        y = Signal.like(area.top)
         point = self.o.p
         m.d.comb += [
             self.i.ready.eq(~self.o.valid),

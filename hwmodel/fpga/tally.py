@@ -30,7 +30,8 @@ class Tally(Block):
         m.submodules[self._name] = counts
         write = counts.write_port()
         read = counts.read_port(transparent_for=[write])
-        index, passes_done = Signal(range(self._size)), Signal(range(self._passes))
+        index = Signal(range(self._size))
+        passes_done = Signal(range(self._passes))
         last_index, last_pass = index == self._size - 1, passes_done == self._passes - 1
         adding = Signal()
         next_index = index.eq(Mux(last_index, 0, index + 1))
@@ -86,7 +87,8 @@ class Argmax(wiring.Component):
 
     def elaborate(self, platform: Any) -> Module:
         m = Module()
-        position, best = Signal.like(self.o.p.index), Signal.like(self.i.p.value)
+        position = Signal.like(self.o.p.index)
+        best = Signal.like(self.i.p.value)
         m.d.comb += self.i.ready.eq(~self.o.valid)
         with m.If(self.o.ready):
             m.d.sync += self.o.valid.eq(0)

@@ -20,7 +20,7 @@ EVENT_NOTES = {
 }
 
 
-class Kind(enum.Enum, shape=2):
+class Kind(enum.Enum, shape=2):  # type: ignore[call-arg]
     DATA = 0
     REFRESH = 1
     """Ticks are about to wrap onto old stamps: bring every stamp up to this tick."""
@@ -66,15 +66,18 @@ class Ticker(Block):
 
     def elaborate(self, platform: Any) -> Module:
         m = Module()
-        beat, full = Signal.like(self.i.p, reset_less=True), Signal()
+        beat = Signal.like(self.i.p, reset_less=True)
+        full = Signal()
         out = self.o.p
         tick = Signal.like(out.tick)
         tick_start = Signal(len(beat.t), init=-(self._tick_us // 2) % (1 << len(beat.t)))
         since_start = Signal.like(beat.t)
+        refresh_due = Signal()
         wanted = beat.p.matches(*self._polarities)
         on_sensor = (beat.x < self._sensor_size[0]) & (beat.y < self._sensor_size[1])
         m.d.comb += [
             since_start.eq(beat.t - tick_start),
+            refresh_due.eq(tick[:-1].all()),
             self.i.ready.eq(~full),
             self.switching.eq(full & ~self.o.valid),
         ]
@@ -90,7 +93,7 @@ class Ticker(Block):
                 m.d.sync += [tick.eq(0), tick_start.eq(tick_start.init)]
             with m.Elif(since_start >= self._tick_us):
                 m.d.sync += [tick.eq(tick + 1), tick_start.eq(tick_start + self._tick_us)]
-                with m.If(tick[:-1].all()):
+                with m.If(refresh_due):
                     m.d.sync += [out.kind.eq(Kind.REFRESH), out.tick.eq(tick + 1)]
                     m.d.sync += self.o.valid.eq(1)
             with m.Else():

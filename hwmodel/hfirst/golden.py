@@ -1,6 +1,5 @@
 """What the HFirst core must do with a recording, in the form that co-simulation checks."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -16,7 +15,6 @@ from .corners import corner_recordings
 from .gateware.layout import Layout
 from .kernel import Kernel
 from .params import HFirstParams
-from .reference import ClassSpikes, Ints
 from .templates import Templates
 
 MAX_TICKS = 1 << 28  # the core spends a cycle on each
@@ -36,12 +34,16 @@ class Golden:
             raise InputError(
                 f"{name}: lasts {ticks:,} ticks; co-simulation's limit is {MAX_TICKS:,}"
             )
-        c1 = (reference.spikes(events, params) if by_reference else self._kernel.spikes(events)).c1
+        s1, c1 = reference.spikes(events, params) if by_reference else self._kernel.spikes(events)
         wrap, features = 1 << self.layout.stamp_bits, params.feature_index(c1)
         columns = {field: c1[field] for field in c1.dtype.names or ()}
-        expected: dict[str, Rows] = {"c1": table(**columns | {"tick": c1["tick"] % wrap})}
+        expected = {"s1": _firings(s1, wrap), "c1": table(**columns | {"tick": c1["tick"] % wrap})}
         if isinstance(classifier, Templates):
-            spikes = _matcher(classifier, by_reference)(c1["tick"], features)
+            spikes = (
+                reference.class_spikes(c1["tick"], features, classifier.weights, classifier.params)
+                if by_reference
+                else classifier.spikes(c1["tick"], features)
+            )
             expected["s2"] = table(tick=spikes.s2[:, 0] % wrap, index=spikes.s2[:, 1])
             scores, label = classifier.scores(spikes), classifier.label(spikes)
         else:
@@ -77,7 +79,18 @@ class Golden:
         return 2 * (work + (outputs + 3) * (params.n_features + 10))
 
 
-def _matcher(templates: Templates, by_reference: bool) -> Callable[[Ints, Ints], ClassSpikes]:
-    if not by_reference:
-        return templates.spikes
-    return lambda *spikes: reference.class_spikes(*spikes, templates.weights, templates.params)
+def _firings(s1: Rows, wrap: int) -> Rows:
+    """S1's spikes as the hardware sends them: a row per pixel, in the order of the walk."""
+    s1 = s1[np.lexsort((s1["x"], s1["y"], s1["event"]))]
+    starts = np.flatnonzero(
+        np.any([np.diff(s1[key], prepend=-1) for key in ("event", "y", "x")], axis=0)
+    )
+    first = s1[starts]
+    return table(
+        tick=first["tick"] % wrap,
+        x=first["x"],
+        y=first["y"],
+        orientations=np.bitwise_or.reduceat(1 << s1["orientation"], starts),
+        polarity=first["polarity"],
+        event=first["event"],
+    )

@@ -11,7 +11,6 @@ from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
-from numpy import uint64 as u  # unsigned indices skip Numba's test for negative ones
 from numpy.typing import NDArray
 
 from ..core import vector as vec
@@ -20,6 +19,9 @@ from ..core.parallel import map_chunks
 from ..events.recording import MAX_T_US, Events, as_events, as_recordings, checked
 from .params import SPIKE, HFirstParams
 from .reference import LONG_AGO, Ints, Spikes
+
+u: Any = np.uint64  # unsigned indices skip Numba's test for negative ones
+signed: Any = np.int64
 
 QUAD = 4  # orientations of a pixel that lie together
 SPAN = vec.LANES // QUAD  # pixels in a vector
@@ -143,8 +145,8 @@ def _simulate(
             return -1, -1
         for e in chosen[:n_chosen]:
             event = events[u(e)]
-            x, y, plane = np.int64(event.x), np.int64(event.y), event.p - net.first_polarity
-            tick = np.int64(u(event.t + (tick_us >> 1)) // u(tick_us))
+            x, y, plane = signed(event.x), signed(event.y), event.p - net.first_polarity
+            tick = signed(u(event.t + (tick_us >> 1)) // u(tick_us))
             if tick - epoch > EPOCH:
                 _rebase(potentials, stamps, tick - epoch, net.leak, stride)
                 epoch = tick
@@ -176,12 +178,12 @@ def _simulate(
                 while fired:
                     pixel = u(first * SPAN + vec.lowest_bit(fired))
                     fired &= fired - 1
-                    dy, dx = np.int64(pixel // u(spans * SPAN)), np.int64(pixel % u(spans * SPAN))
+                    dy, dx = signed(pixel // u(spans * SPAN)), signed(pixel % u(spans * SPAN))
                     row, column = top + dy, (x + dx) * QUAD
                     spiking = 0
                     for o in range(groups * QUAD):
                         at = (row * groups + o // QUAD) * stride + column + o % QUAD
-                        spiking |= np.int64(potentials[u(at)] > threshold) << o
+                        spiking |= signed(potentials[u(at)] > threshold) << o
                         potentials[u(at)] = 0
                     for o in range(QUAD):
                         stamps[u(row * stride + column + o)] = tick - epoch + refractory + 1
@@ -222,10 +224,10 @@ def _pool(
     n_s1: int,
     n_c1: int,
 ) -> tuple[int, int]:
-    """C1. A later firing of the same event takes a cell's spike over if its orientation is lower."""
+    """C1. A later firing of the same event takes a cell's spike over with a lower orientation."""
     for firing in firings:
         n_s1 += vec.count_bits(firing.spiking)
-        y, x = np.int64(u(firing.y) // u(net.pool)), np.int64(u(firing.x) // u(net.pool))
+        y, x = signed(u(firing.y) // u(net.pool)), signed(u(firing.x) // u(net.pool))
         if len(s1):
             spiking = firing.spiking
             while spiking:

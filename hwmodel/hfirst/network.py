@@ -25,12 +25,12 @@ from .templates import Templates
 
 
 class Readout(ReadoutParams):
-    classifier: Classifier | Literal["templates"] = "liblinear"  # type: ignore[assignment]
+    classifier: Literal[Classifier, "templates"] = "liblinear"  # type: ignore[assignment]
     """`templates` is S2 and C2; `libsvm` is one-against-one; the rest have an output per class."""
 
 
 class Target(Layout):
-    clock_hz: float = Field(12e6, gt=0)
+    clock_hz: float = Field(default=12e6, gt=0)
     """The clock that real-time energy and throughput assume."""
 
 

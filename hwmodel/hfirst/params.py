@@ -26,13 +26,13 @@ SPIKE = np.dtype(
 class Neuron(Settings):
     """An integrate-and-fire neuron with a linear leak."""
 
-    threshold: int = Field(150, ge=0)
+    threshold: int = Field(default=150, ge=0)
     """A neuron spikes when its potential is above this."""
-    leak: int = Field(25, ge=0)
+    leak: int = Field(default=25, ge=0)
     """How far a potential moves toward zero in each tick."""
     refractory: Refractory = 5
     """Ticks after a spike during which input is ignored."""
-    potential_bits: int = Field(16, ge=2, le=32)
+    potential_bits: int = Field(default=16, ge=2, le=32)
     """Width of a signed potential, which saturates."""
 
     @model_validator(mode="after")
@@ -63,17 +63,17 @@ class HFirstParams(Neuron):
     """Width and height in pixels."""
     polarity: Literal["on", "off", "both"] = "on"
     """The events to use; with both, each polarity has its own S1 and C1."""
-    tick_us: int = Field(1000, ge=1, le=1 << 30)
+    tick_us: int = Field(default=1000, ge=1, le=1 << 30)
     """Length of a tick."""
-    orientations: int = Field(12, ge=1, le=60)
+    orientations: int = Field(default=12, ge=1, le=60)
     """Number of Gabor kernels, evenly spread over 180 degrees."""
-    kernel_size: int = Field(7, ge=3, le=31)
+    kernel_size: int = Field(default=7, ge=3, le=31)
     """Side of a kernel in pixels; odd."""
-    sigma: float = Field(2.8, ge=0.1, le=1000)
+    sigma: float = Field(default=2.8, ge=0.1, le=1000)
     """Width of the Gabor envelope in pixels."""
-    wavelength: float = Field(5.0, ge=2, le=1000)
+    wavelength: float = Field(default=5.0, ge=2, le=1000)
     """Period of the Gabor stripes in pixels."""
-    gamma: float = Field(0.3, ge=0, le=100)
+    gamma: float = Field(default=0.3, ge=0, le=100)
     """Aspect ratio of the Gabor envelope."""
     pool: Side = 4
     """Side of a C1 cell in pixels."""
@@ -131,11 +131,11 @@ class HFirstParams(Neuron):
 class TemplateParams(Neuron):
     """S2 and C2, HFirst's own classifier. Potentials are in tenths of a mV."""
 
-    threshold: int = Field(1500, ge=0)
+    threshold: int = Field(default=1500, ge=0)
     """A neuron spikes when its potential is above this."""
-    leak: int = Field(10, ge=0)
+    leak: int = Field(default=10, ge=0)
     """How far a potential moves toward zero in each tick."""
-    potential_bits: int = Field(16, ge=11, le=32)
+    potential_bits: int = Field(default=16, ge=11, le=32)
     """Width of a signed potential, which saturates."""
     c2_refractory: Refractory = 5
     """Ticks after a C2 spike during which S2 spikes are not counted."""

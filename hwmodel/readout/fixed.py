@@ -37,6 +37,8 @@ class FixedLinear:
                 f"{self.n_classes} classes need {outputs} rows of weights and as many biases, not "
                 f"{self.weights.shape} and {self.biases.shape}"
             )
+        if not 1 <= self.count_bits <= 32:
+            raise InputError(f"count_bits must lie in 1..32, not {self.count_bits}")
         if self.score_bits > 63:
             raise InputError(f"scores would need {self.score_bits} bits; the limit is 63")
 

@@ -46,9 +46,13 @@ class Scorer(Block):
         lowest = Signal.like(count, init=(1 << len(count)) - 1 if model.pattern else 0)
         highest = Signal.like(count)
 
-        operand, bias = Signal.like(count), Signal(bias_shape)
-        product, total = Signal(signed(model.score_bits)), Signal(signed(model.score_bits))
-        closing, final = Signal(2), Signal(2)  # follow the bias down the pipeline
+        operand = Signal.like(count)
+        bias = Signal(bias_shape)
+        product = Signal(signed(model.score_bits))
+        total = Signal(signed(model.score_bits))
+        closing = Signal(2)
+        final = Signal(2)  # follow the bias down the pipeline
+        fetched = Signal()  # otherwise the read port holds a stale weight, or X
         moving = ~self.o.valid
         with m.If(self.o.ready):
             m.d.sync += self.o.valid.eq(0)
@@ -57,7 +61,8 @@ class Scorer(Block):
                 operand.eq(0),
                 closing.eq(closing << 1),
                 final.eq(final << 1),
-                product.eq(operand * Mux(closing[0], bias, weight.data)),
+                fetched.eq(weight.en),
+                product.eq(operand * Mux(fetched, weight.data, bias)),
                 total.eq(total + product),
             ]
             with m.If(closing[1]):
@@ -112,7 +117,8 @@ class Duels(wiring.Component):
 
     def elaborate(self, platform: Any) -> Module:
         m = Module()
-        first, second = Signal.like(self.o.p.index), Signal.like(self.o.p.index, init=1)
+        first = Signal.like(self.o.p.index)
+        second = Signal.like(self.o.p.index, init=1)
         end = Signal()
         m.d.comb += [
             self.o.valid.eq(self.i.valid | end),

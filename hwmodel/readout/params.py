@@ -15,23 +15,23 @@ class ReadoutParams(Settings):
     """`libsvm` is one-against-one; the others have one output per class."""
     scaling: Scaling = "pattern"
     """Min-max scaling of each recording (`pattern`), of each `feature`, or `none`."""
-    solver: int = Field(1, ge=0, le=7)
+    solver: int = Field(default=1, ge=0, le=7)
     """LIBLINEAR's `-s`."""
-    C: float = Field(1.0, gt=0)
+    C: float = Field(default=1.0, gt=0)
     """Cost of a margin error, for LIBLINEAR and LIBSVM."""
-    tolerance: float | None = Field(None, gt=0)
+    tolerance: float | None = Field(default=None, gt=0)
     """Stopping tolerance; by default the library's own."""
     bias: bool = True
     """Learn a bias for each output. LIBSVM always does."""
-    epochs: int | None = Field(None, ge=1)
+    epochs: int | None = Field(default=None, ge=1)
     """Passes over the data; by default 100 for the perceptron and 1,500 for softmax."""
-    batch_size: int = Field(500, ge=1)
+    batch_size: int = Field(default=500, ge=1)
     """Recordings in a softmax mini-batch."""
-    learning_rate: float = Field(0.1, gt=0)
+    learning_rate: float = Field(default=0.1, gt=0)
     """Step size of softmax."""
-    weight_bits: int = Field(8, ge=2, le=24)
+    weight_bits: int = Field(default=8, ge=2, le=24)
     """Width of a fixed-point weight."""
-    count_bits: int | None = Field(None, ge=1, le=24)
+    count_bits: int | None = Field(default=None, ge=1, le=24)
     """Width of a spike counter, which saturates; by default four times the largest in training."""
 
     def votes(self, n_classes: int) -> bool:

@@ -16,7 +16,7 @@ def train_softmax(
     bias: bool,
     seed: int,
 ) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
-    """Weights [class, feature] and biases, from zero. The data is shuffled once, as in the thesis."""
+    """Weights [class, feature] and biases, from zero. As in the thesis, one shuffle serves all."""
     order = np.random.default_rng(seed).permutation(len(labels))
     inputs, classes = features.astype(np.float32)[order], labels.max() + 1
     wanted = np.eye(classes, dtype=np.float32)[:, labels[order]]

@@ -35,7 +35,7 @@ def plan(dataset: Dataset, settings: Data, seed: int) -> Plan:
         folds = StratifiedKFold(settings.folds, shuffle=True, random_state=seed)
         return Plan(
             list(folds.split(labels, labels)),
-            f"pooled over {settings.folds} stratified folds; the model that is saved, verified "
+            f"on {settings.folds} stratified folds, pooled; the model that is saved, verified "
             f"and costed was refitted on all {len(labels):,} recordings",
         )
     if dataset.is_test is not None:
@@ -59,7 +59,7 @@ def plan(dataset: Dataset, settings: Data, seed: int) -> Plan:
 
 
 def accuracy(truth: Labels, in_float: Labels, in_hardware: Labels, n_classes: int) -> Section:
-    """The report's `accuracy`. The interval is Wilson's, and it and the matrix are the hardware's."""
+    """The report's `accuracy`. The Wilson interval and the matrix are the hardware's."""
     right = int((in_hardware == truth).sum())
     confusion = np.zeros((n_classes, n_classes + 1), int)  # silence, being -1, is the last column
     np.add.at(confusion, (truth, in_hardware), 1)

@@ -17,11 +17,11 @@ from .files import merge, read_study
 class Data(Settings):
     path: str | None = None
     """The data set, relative to the study file; by default the simulated digits."""
-    folds: int | None = Field(None, ge=2)
+    folds: int | None = Field(default=None, ge=2)
     """Cross-validate over the whole data set instead of using its split."""
-    test_fraction: float = Field(0.2, gt=0, lt=1)
+    test_fraction: float = Field(default=0.2, gt=0, lt=1)
     """The share of each class held out when the data set has no split of its own."""
-    cosim_recordings: int = Field(2000, ge=1)
+    cosim_recordings: int = Field(default=2000, ge=1)
     """The most test recordings to co-simulate and cost; beyond it, an even sample."""
 
 
@@ -30,7 +30,7 @@ class Study(Settings):
     """The kind of network."""
     description: str = ""
     """Shown in the report."""
-    seed: int = Field(0, ge=0, lt=1 << 32)
+    seed: int = Field(default=0, ge=0, lt=1 << 32)
     """Seeds the split, the training, the camera simulator and the stalls."""
     data: Data = Data()
     prepare: Preparation = Preparation()
@@ -38,7 +38,8 @@ class Study(Settings):
 
 @cache
 def study_type(network: str) -> type[Study]:
-    return create_model("Study", __base__=(registry.network(network).Sections, Study))  # type: ignore[return-value]
+    bases: Any = (registry.network(network).Sections, Study)
+    return create_model("Study", __base__=bases)
 
 
 def validate(table: Mapping[str, Any]) -> Study:

@@ -24,7 +24,7 @@ def si(value: float, unit: str) -> str:
     """Three significant digits and a prefix."""
     value = float(f"{value:.3g}")
     power = min(max(floor(log10(value) / 3), min(PREFIXES)), max(PREFIXES)) if value else 0
-    return f"{value / 1000**power:.3g} {PREFIXES[power]}{unit}"
+    return f"{value / 1000**power:.3g}\N{NO-BREAK SPACE}{PREFIXES[power]}{unit}"
 
 
 def summary(report: Mapping[str, Any]) -> list[Row]:

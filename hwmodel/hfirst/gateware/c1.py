@@ -45,7 +45,8 @@ class C1(Block):
 
         token = Signal.like(self.i.p, name="token", init={"kind": Kind.END})
         started = Signal()  # the sweep after a reset announces nothing
-        column, row = Signal.like(point.x), Signal.like(point.y)
+        column = Signal.like(point.x)
+        row = Signal.like(point.y)
         box = Signal.like(raster.i.p)
         unsent = Signal(orientations)
         lowest = lowest_set(m, token.spiking, "lowest")

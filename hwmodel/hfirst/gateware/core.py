@@ -18,7 +18,13 @@ from .s1 import S1
 from .templates import TemplateClassifier
 
 PORT_NOTES = EVENT_NOTES | {
-    "c1": "C1 spikes, one for each cycle in which valid is high. May be left open.",
+    "s1": "Pixels that fire, one for each cycle in which valid is high. May be left open.",
+    "s1_tick": "wraps",
+    "s1_x": "column",
+    "s1_y": "row",
+    "s1_orientations": "a bit for each kernel that spiked",
+    "s1_polarity": "1 for ON",
+    "c1": "C1 spikes. May be left open.",
     "c1_tick": "wraps",
     "c1_x": "cell column",
     "c1_y": "cell row",
@@ -28,7 +34,7 @@ PORT_NOTES = EVENT_NOTES | {
     "s2_tick": "wraps",
     "s2_index": "class",
     "score": "The classifier's scores in turn, after a recording ends. May be left open.",
-    "score_value": "one for each class, or for each pair (0, 1), (0, 2), ... of a voting classifier",
+    "score_value": "per class, or per pair (0, 1), (0, 2), ... if the classifier votes",
     "label": "One answer per recording. Spikes and scores before it belong to that recording.",
     "label_index": "class",
     "label_silent": "1 if no class spiked; always 0 for a linear classifier",
@@ -38,8 +44,8 @@ PORT_NOTES = EVENT_NOTES | {
 class HFirstCore(Core):
     """Ticker, S1, C1 and a classifier. Clears itself after a reset and after each recording.
 
-    `i` takes events and `o` gives labels; `c1`, `score` and, with templates, `s2` are taps. While
-    a label waits, the next recording runs only as far as its first C1 spike.
+    `i` takes events and `o` gives labels; `s1`, `c1`, `score` and, with templates, `s2` are taps.
+    Nothing of the next recording leaves S1 until the label has been taken.
     """
 
     default_name = "hfirst_core"
@@ -77,11 +83,15 @@ class HFirstCore(Core):
         _, rows, columns, orientations = params.feature_shape
         sizes = {"x": columns, "y": rows, "orientation": orientations}
         place = {name: range(max(size, 2)) for name, size in sizes.items()}
+        pixel = {name: ticker.i.p[name].shape() for name in "xy"}
         answers = dict(readout.signature.members)
         del answers["i"]
         super().__init__(
             {
                 "i": Out(ticker.i.signature),
+                "s1": Out(
+                    tap(tick=layout.stamp_bits, **pixel, orientations=orientations, polarity=1)
+                ),
                 "c1": Out(tap(tick=layout.stamp_bits, **place, polarity=1)),
                 **answers,
             }
@@ -94,16 +104,23 @@ class HFirstCore(Core):
         ticker, s1, c1, readout = self.blocks.values()
         wiring.connect(m, wiring.flipped(self.i), ticker.i)
         wiring.connect(m, ticker.o, s1.i)
-        wiring.connect(m, s1.o, c1.i)
         for name in [name for name in readout.signature.members if name != "i"]:
             wiring.connect(m, getattr(readout, name), wiring.flipped(getattr(self, name)))
 
-        spike, answering = c1.o.p, Signal()
+        firing, spike = s1.o.p, c1.o.p
+        answering = Signal()
         _, rows, columns, orientations = self._params.feature_shape
         cell = (spike.plane * rows + spike.y) * columns + spike.x
         m.d.comb += [
-            readout.i.valid.eq(c1.o.valid & ~answering),
-            c1.o.ready.eq(readout.i.ready & ~answering),
+            c1.i.valid.eq(s1.o.valid & ~answering),
+            s1.o.ready.eq(c1.i.ready & ~answering),
+            c1.i.p.eq(firing),
+            self.s1.valid.eq(transfer(s1.o) & firing.spiking.any()),
+            self.s1.p.orientations.eq(firing.spiking),
+            self.s1.p.polarity.eq(firing.plane + self._params.polarities[0]),
+            *copy_fields(self.s1.p, firing),
+            readout.i.valid.eq(c1.o.valid),
+            c1.o.ready.eq(readout.i.ready),
             readout.i.p.index.eq(cell * orientations + spike.orientation),
             self.c1.valid.eq(transfer(c1.o) & (spike.kind == Kind.DATA)),
             self.c1.p.polarity.eq(spike.plane + self._params.polarities[0]),
@@ -116,7 +133,7 @@ class HFirstCore(Core):
             with m.If(spike.kind == Kind.REFRESH):  # counts keep no time
                 m.d.comb += readout.i.valid.eq(0)
 
-        with m.If(transfer(c1.o) & (spike.kind == Kind.END)):
+        with m.If(transfer(s1.o) & (firing.kind == Kind.END)):
             m.d.sync += answering.eq(1)
         with m.If(transfer(self.o)):
             m.d.sync += answering.eq(0)

@@ -44,12 +44,14 @@ class Lane(wiring.Component):
         weight = Signal.like(given.weight, reset_less=True)
         total = Signal(signed(max(self._bits, len(weight)) + 1))
         midway = Signal()
+        overflows = Signal()
         negative = given.potential[-1]
         lowest, highest = signed_limits(self._bits)
         top_bits = total[self._bits - 1 :]
         m.d.comb += [
             moved.eq(given.potential + Mux(negative, given.amount, -given.amount)),
             total.eq(leaked + weight),
+            overflows.eq(top_bits.any() != top_bits.all()),
             self.i.ready.eq(~self.o.valid | self.o.ready),
         ]
         with m.If(self.i.ready):
@@ -58,9 +60,7 @@ class Lane(wiring.Component):
                 leaked.eq(Mux(moved[-1] == negative, moved, 0)),
                 weight.eq(given.weight),
                 self.o.valid.eq(midway),
-                self.o.p.potential.eq(
-                    Mux(top_bits.any() == top_bits.all(), total, Mux(total[-1], lowest, highest))
-                ),
+                self.o.p.potential.eq(Mux(overflows, Mux(total[-1], lowest, highest), total)),
                 self.o.p.above.eq(total > self._threshold),
             ]
         return m

@@ -10,11 +10,11 @@ SPRAM_BITS = 64  # the four single-port RAMs of an iCE40 UP5K, side by side
 
 
 class Layout(Settings):
-    lanes: int | None = Field(None, ge=1, le=60)
+    lanes: int | None = Field(default=None, ge=1, le=60)
     """Orientations updated at once; by default as many as fit a 64-bit memory word."""
-    stamp_bits: int = Field(15, ge=2, le=24)
+    stamp_bits: int = Field(default=15, ge=2, le=24)
     """Width of a stored tick. Narrower stamps are refreshed more often."""
-    time_bits: int = Field(32, ge=2, le=48)
+    time_bits: int = Field(default=32, ge=2, le=48)
     """Width of the `event_t` port."""
 
     def lanes_for(self, params: HFirstParams) -> int:

@@ -72,7 +72,9 @@ class S1(Block):
         fetch, loaded, aged, done = *stages[:3], stages[-1]
         valid = Signal(len(stages))
 
-        writing, step, hazard = Signal(), Signal(), Signal()
+        writing = Signal()
+        step = Signal()
+        hazard = Signal()
         in_flight = Cat(stage.address == fetch.address for stage in stages[1:-1]) & valid[1:-1]
         m.d.comb += [
             step.eq(writing & ~self.o.valid),
@@ -88,7 +90,8 @@ class S1(Block):
             m.d.sync += writing.eq(1)
 
         # The word being written in this step was read before the write.
-        bypass, old = Signal(), Signal(word, reset_less=True)
+        bypass = Signal()
+        old = Signal(word, reset_less=True)
         address = Mux(writing, done.address, fetch.address)
         m.d.comb += [
             read.addr.eq(address),
@@ -98,7 +101,8 @@ class S1(Block):
         with m.If(step & valid[0] & (fetch.kind != Kind.END)):
             m.d.sync += old.eq(Mux(bypass, write.data, read.data))
 
-        elapsed, amount = Signal(layout.stamp_bits), Signal(params.potential_bits, reset_less=True)
+        elapsed = Signal(layout.stamp_bits)
+        amount = Signal(params.potential_bits, reset_less=True)
         unleaked = Signal(potentials, reset_less=True)
         m.d.comb += [
             elapsed.eq(loaded.tick - old.stamp),
@@ -133,7 +137,9 @@ class S1(Block):
             m.d.sync += [later.eq(earlier) for earlier, later in pairwise(results)]
 
         # Clearing is a spike `refractory` ticks before the start, which also silences tick 0.
-        spiking, fires, has_fired = Signal(params.orientations), Signal(), Signal()
+        spiking = Signal(params.orientations)
+        fires = Signal()
+        has_fired = Signal()
         clearing = done.kind == Kind.END
         with m.If((done.kind == Kind.DATA) & ~done.resting):
             m.d.comb += spiking.eq(Cat(result.above for result in reversed(results)))

@@ -52,7 +52,9 @@ class S2(Block):
         # `fired` stands for potentials of zero, so a spike needs no second pass to reset them.
         token = Signal.like(self.i.p, reset_less=True)
         stamp = Signal.like(out.tick, init=-params.refractory % (1 << len(out.tick)))
-        fired, spiked, reading = Signal(init=1), Signal(), Signal()
+        fired = Signal(init=1)
+        spiked = Signal()
+        reading = Signal()
         elapsed = (token.tick - stamp)[: len(stamp)]
         is_spike = token.kind == Kind.DATA
         m.d.comb += [
@@ -115,7 +117,8 @@ class C2(wiring.Component):
     def elaborate(self, platform: Any) -> Module:
         m = Module()
         token = self.i.p
-        stamp, fired = Signal.like(token.tick), Signal()
+        stamp = Signal.like(token.tick)
+        fired = Signal()
         resting = fired & ((token.tick - stamp)[: len(stamp)] <= self._refractory)
         passes, end = (token.kind == Kind.DATA) & ~resting, token.kind == Kind.END
         m.d.comb += [

@@ -44,7 +44,8 @@ class Walker(wiring.Component):
         m.submodules.raster = raster = Raster(width=width, height=params.planes * height)
         area, point, event = raster.i.p, raster.o.p, self.i.p
 
-        started, silent = Signal(), Signal()
+        started = Signal()
+        silent = Signal()
         token = Signal.like(event, reset_less=True)
         m.d.comb += [
             raster.i.valid.eq(self.i.valid | ~started),

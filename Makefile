@@ -1,0 +1,38 @@
+# Needs only Python 3.11 or later. hwmodel fetches Verilator, Icarus and Yosys when it needs them.
+PYTHON ?= python3
+BIN := .venv/bin
+BENCHMARKS ?= kernel disk cosim accuracy camera
+
+.PHONY: demo test test-slow lint bench rtl
+
+demo: .venv/installed
+	$(BIN)/hwmodel run hfirst --out out/demo
+
+test: .venv/installed-dev
+	$(BIN)/pytest -n auto --dist worksteal
+
+test-slow: .venv/installed-dev
+	$(BIN)/pytest -m slow
+
+lint: .venv/installed-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+bench: .venv/installed-dev
+	for name in $(BENCHMARKS); do $(BIN)/python -m tests.benchmarks.$$name || exit; done
+
+rtl: .venv/installed
+	$(BIN)/hwmodel run hfirst --no-hardware --out out/rtl
+	cp out/rtl/hfirst_core.v rtl/
+	cp out/rtl/model.npz rtl/hfirst_model.npz
+
+.venv/installed: pyproject.toml
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --editable .
+	touch $@
+
+.venv/installed-dev: .venv/installed
+	$(BIN)/pip install --quiet --editable '.[dev]'
+	touch $@

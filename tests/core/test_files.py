@@ -1,0 +1,19 @@
+import pytest
+
+from hwmodel.core.files import staged
+
+
+def test_staged_files_arrive_together_and_spare_their_neighbours(tmp_path):
+    (tmp_path / "mine").write_text("kept")
+    with staged(tmp_path) as scratch:
+        (scratch / "sub").mkdir()
+        (scratch / "sub/new").write_text("new")
+        assert not (tmp_path / "sub").exists()
+    assert sorted(path.name for path in tmp_path.rglob("*")) == ["mine", "new", "sub"]
+
+
+def test_an_interruption_leaves_nothing_behind(tmp_path):
+    with pytest.raises(KeyboardInterrupt), staged(tmp_path / "a/b") as scratch:
+        (scratch / "half").write_text("written")
+        raise KeyboardInterrupt
+    assert not list(tmp_path.iterdir())

@@ -1,0 +1,99 @@
+import shutil
+import zipfile
+
+import numpy as np
+import pytest
+
+import hwmodel
+from hwmodel.events.recording import make_events
+
+ONE_EVENT = bytes([1, 2, 0x80, 0, 3])
+
+
+def test_bit_layout_and_overflow_marker(tmp_path):
+    path = tmp_path / "a.BIN"
+    path.write_bytes(bytes([33, 2, 0x81, 0x02, 0x03, 0, 240, 0, 0, 0, 5, 6, 0x7F, 0xFF, 0xFF]))
+    assert hwmodel.read_events(path).tolist() == [
+        (0x010203, 33, 2, 1),
+        (2**23 - 1 + 2**13, 5, 6, 0),
+    ]
+
+
+@pytest.mark.parametrize("count", [0, 500])
+def test_round_trip(tmp_path, count):
+    rng = np.random.default_rng(0)
+    t, x, y, p = (rng.integers(0, top, count) for top in (2**23, 256, 240, 2))
+    events = make_events(np.sort(t), x, y, p)
+    hwmodel.write_events(tmp_path / "a.bin", events)
+    assert hwmodel.read_events(tmp_path / "a.bin").tolist() == events.tolist()
+
+
+def test_what_the_format_cannot_hold_is_refused(tmp_path):
+    with pytest.raises(hwmodel.InputError, match="times below"):
+        hwmodel.write_events(tmp_path / "a.bin", make_events([2**23], 0, 0, 0))
+    assert not list(tmp_path.iterdir())
+
+
+def tree(folder, *names):
+    for name in names:
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_bytes(ONE_EVENT)
+    return folder
+
+
+@pytest.mark.parametrize("packing", ["folders", "a zip per split", "one zip", "both"])
+def test_every_packing_gives_the_same_data_set(tmp_path, packing):
+    names = ["Train/10/1.bin", "Train/2/10.bin", "Train/2/9.bin", "test/2/1.bin"]
+    strays = ["Train/2/.DS_Store", "Train/2/._9.bin", "__MACOSX/Train/2/9.bin", "README.txt"]
+    path = tree(tmp_path / "data", *names, *strays)
+    if packing == "one zip":
+        path = shutil.make_archive(tmp_path / "all", "zip", tmp_path, "data")
+    elif packing != "folders":
+        for split in ("Train", "test"):
+            shutil.make_archive(path / split, "zip", path, split)
+            if packing != "both":
+                shutil.rmtree(path / split)
+    dataset = hwmodel.load_dataset(path)
+    assert dataset.classes == ("2", "10")
+    assert [name.split("/")[-1] for name in dataset.recordings.names] == [
+        "9.bin",
+        "10.bin",
+        "1.bin",
+        "1.bin",
+    ]
+    assert dataset.labels.tolist() == [0, 0, 1, 0]
+    assert dataset.is_test.tolist() == [False, False, False, True]
+    assert dataset.recordings[-1].tolist() == [(3, 1, 2, 1)]
+
+
+def test_a_single_split_is_no_split(tmp_path):
+    tree(tmp_path, "Train/a/1.bin", "Train/b/1.bin")
+    assert hwmodel.load_dataset(tmp_path).is_test is None
+    assert hwmodel.load_dataset(tmp_path / "Train").classes == ("a", "b")
+
+
+@pytest.mark.parametrize(
+    ("names", "message"),
+    [
+        (["notes.txt"], "holds no recordings"),
+        (["a/1.bin", "loose.bin"], "loose.bin: is not in a folder named after its class"),
+        (["Train/1.bin", "Test/1.bin"], "not in a folder named after its class"),
+        (["Train/a/1.bin", "Test/a/1.bin", "Other/a/1.bin"], "neither Train nor Test"),
+        (["Train.zip"], "Train.zip: truncated or damaged"),
+    ],
+)
+def test_unclear_trees_are_refused(tmp_path, names, message):
+    with pytest.raises(hwmodel.InputError, match=message):
+        hwmodel.load_dataset(tree(tmp_path, *names))
+
+
+def test_a_corrupt_member_is_named(tmp_path):
+    with zipfile.ZipFile(tmp_path / "a.zip", "w") as archive:
+        archive.writestr("a/1.bin", ONE_EVENT)
+    (tmp_path / "a.zip").write_bytes((tmp_path / "a.zip").read_bytes().replace(ONE_EVENT, bytes(5)))
+    with pytest.raises(hwmodel.InputError, match=r"a\.zip/a/1\.bin: cannot be unpacked"):
+        hwmodel.load_dataset(tmp_path / "a.zip").recordings[0]
+
+
+def test_the_official_archives(nmnist):
+    assert (len(nmnist.recordings), nmnist.is_test.sum(), len(nmnist.classes)) == (1100, 100, 10)

@@ -1,0 +1,131 @@
+"""The RTL against the reference, in Amaranth's own simulator, on small random designs."""
+
+import itertools
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from hwmodel.events.recording import make_events
+from hwmodel.fpga.ticker import Kind
+from hwmodel.hfirst import reference
+from hwmodel.hfirst.corners import corner_recordings
+from hwmodel.hfirst.gateware.core import HFirstCore
+from hwmodel.hfirst.gateware.lane import Lane
+from hwmodel.hfirst.gateware.layout import Layout
+from hwmodel.hfirst.gateware.s1 import S1
+from hwmodel.hfirst.golden import Golden
+from hwmodel.hfirst.params import HFirstParams, Neuron, TemplateParams
+from hwmodel.hfirst.templates import Templates
+from hwmodel.readout.fixed import FixedLinear
+from tests.support import hfirst_params, recordings, rows_as_dicts, simulate
+
+SHAPES = [(3, 1, (8, 9)), (3, 3, (8, 16)), (3, 4, (8, 32)), (5, 5, (7, 11))]
+
+
+def test_lane_for_every_input():
+    neuron = Neuron(threshold=3, leak=1, potential_bits=4)
+    inputs = list(itertools.product(range(-8, 8), range(9), range(-8, 8)))
+    beats = [dict(zip(("potential", "amount", "weight"), each, strict=True)) for each in inputs]
+    lane = Lane(bits=4, weight_bits=4, threshold=3)
+    log = simulate(lane, beats, until=len(beats), cycles=10 * len(beats))
+    expected = reference.integrate(*np.transpose(inputs), neuron).tolist()
+    assert [out for _, out, _ in log] == [{"potential": v, "above": v > 3} for v in expected]
+
+
+@pytest.mark.parametrize("lanes", [1, 2, 3])
+def test_s1_alone_with_a_slow_receiver(lanes):
+    params = HFirstParams(
+        sensor_size=(4, 3), kernel_size=3, orientations=3, threshold=50, refractory=0, tick_us=1
+    )
+    rng = np.random.default_rng(0)
+    events = make_events(np.arange(40) // 3, rng.integers(0, 4, 40), rng.integers(0, 3, 40), 1)
+    beats = [{"kind": Kind.DATA, "tick": t, "x": x, "y": y} for t, x, y, _ in events.tolist()]
+    log = simulate(S1(params=params, layout=Layout(lanes=lanes)), beats, until=-1, cycles=3000)
+    spikes = [
+        (out["tick"], out["x"], out["y"], orientation)
+        for _, out, _ in log
+        for orientation in range(3)
+        if out["spiking"] >> orientation & 1
+    ]
+    golden = reference.s1(events, params)[["tick", "x", "y", "orientation"]].tolist()
+    assert len(golden) > 20
+    assert sorted(spikes) == sorted(golden)
+    assert sum(out["closes"] for _, out, _ in log) == len(events)
+
+
+@st.composite
+def classifiers(draw, features):
+    rng, classes = np.random.default_rng(draw(st.integers(0, 2**32))), draw(st.integers(2, 4))
+    if draw(st.booleans()):
+        params = TemplateParams(
+            threshold=draw(st.integers(0, 900)),
+            leak=draw(st.sampled_from([0, 10, 700])),
+            refractory=draw(st.integers(0, 3)),
+            c2_refractory=draw(st.integers(0, 3)),
+            potential_bits=11,
+        )
+        return Templates(rng.integers(-700, 900, (classes, features)), params)
+    voting = draw(st.booleans())
+    outputs = classes * (classes - 1) // 2 if voting else classes
+    weights, biases = rng.integers(-8, 8, (outputs, features)), rng.integers(-40, 40, outputs)
+    return FixedLinear(
+        weights, biases, classes, draw(st.booleans()), voting, draw(st.integers(1, 4))
+    )
+
+
+def check_core(data, params):
+    layout = Layout(
+        lanes=data.draw(st.sampled_from([None, 1, 2])),
+        stamp_bits=data.draw(st.integers(3, 5)),
+        time_bits=params.tick_us.bit_length() + data.draw(st.sampled_from([1, 3, 20])),
+    )
+    classifier = data.draw(classifiers(params.n_features))
+    golden, wrap = Golden(params, classifier, layout), 1 << layout.stamp_bits
+    events = recordings(params, most=24, silences=[wrap // 2, wrap - 1, wrap, wrap + 1])
+    cases = [golden.case(data.draw(events), by_reference=True) for _ in range(2)]
+    log = simulate(
+        HFirstCore(params=params, classifier=classifier, layout=layout),
+        [beat for case in cases for beat in rows_as_dicts(case.beats)],
+        until=2,
+        cycles=sum(case.max_cycles for case in cases),
+    )
+    for stream in cases[0].expected:
+        member = "o" if stream == "label" else stream
+        wanted = [row for case in cases for row in rows_as_dicts(case.expected[stream])]
+        assert [out for name, out, _ in log if name == member] == wanted
+
+
+@settings(max_examples=50)
+@given(st.data(), hfirst_params(shapes=SHAPES, side=5))
+def test_core_equals_the_reference(data, params):
+    check_core(data, params)
+
+
+@pytest.mark.slow
+@settings(max_examples=500)
+@given(st.data(), hfirst_params(shapes=SHAPES, side=7))
+def test_core_equals_the_reference_at_length(data, params):
+    check_core(data, params)
+
+
+def test_core_drops_events_off_the_sensor():
+    params = HFirstParams(sensor_size=(3, 3), kernel_size=3, orientations=1, threshold=0)
+    classifier = Templates(np.ones((2, 1), int), TemplateParams())
+
+    def c1_spikes(x, y):
+        core = HFirstCore(params=params, classifier=classifier, layout=Layout())
+        beat = {"t": 1000, "x": x, "y": y, "p": 1, "keep": 1, "last": 1}
+        log = simulate(core, [beat], until=1, cycles=500)
+        assert log[-1][0] == "o"
+        return sum(name == "c1" for name, _, _ in log)
+
+    assert [c1_spikes(2, 2), c1_spikes(3, 2), c1_spikes(2, 3)] == [1, 0, 0]
+
+
+@pytest.mark.parametrize("bits", [9, 12, 16])
+def test_the_saturation_corner_saturates(bits):
+    params, wider = (HFirstParams(potential_bits=width) for width in (bits, 32))
+    events = corner_recordings(params, 15, 32)["saturation"]
+    assert reference.s1(events, params).tolist() != reference.s1(events, wider).tolist()

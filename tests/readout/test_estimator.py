@@ -1,0 +1,104 @@
+import numpy as np
+import pytest
+from sklearn.datasets import load_digits
+from sklearn.linear_model import LogisticRegression, Perceptron
+from sklearn.multiclass import OneVsRestClassifier
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import FunctionTransformer, MinMaxScaler, minmax_scale
+from sklearn.svm import SVC, LinearSVC
+from sklearn.utils.estimator_checks import parametrize_with_checks
+
+from hwmodel import LinearReadout
+
+pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
+
+COUNTS, LABELS = load_digits(return_X_y=True)
+COUNTS = COUNTS.astype(int) + np.arange(len(COUNTS))[:, None] % 3  # smallest counts above zero too
+TRAIN, TEST = slice(0, None, 3), slice(1, None, 3)
+CLASSIFIERS = [
+    {"classifier": "perceptron"},
+    {"classifier": "softmax"},
+    {"classifier": "softmax", "bias": False},
+    *({"classifier": "liblinear", "solver": solver} for solver in range(8)),
+    {"classifier": "libsvm"},
+]
+SCALERS = {
+    "none": FunctionTransformer(),
+    "pattern": FunctionTransformer(minmax_scale, kw_args={"axis": 1}),
+    "feature": MinMaxScaler(),
+}
+
+
+@parametrize_with_checks(
+    [
+        LinearReadout(),
+        LinearReadout("softmax", scaling="feature", epochs=200),
+        LinearReadout("libsvm", scaling="none"),
+    ]
+)
+def test_conformance(estimator, check):
+    check(estimator)
+
+
+@pytest.mark.parametrize("scaling", SCALERS)
+@pytest.mark.parametrize(
+    "options", CLASSIFIERS, ids=lambda options: "-".join(map(str, options.values()))
+)
+def test_each_learns_and_survives_quantisation(options, scaling):
+    readout = LinearReadout(scaling=scaling, **options).fit(COUNTS[TRAIN], LABELS[TRAIN])
+    answers = readout.predict(COUNTS[TEST])
+    assert (answers == LABELS[TEST]).mean() > 0.88
+    for bits, agreement in [(8, 0.98), (20, 1.0)]:
+        fixed = readout.set_params(weight_bits=bits).quantise()
+        assert np.abs(fixed.weights).max() < 1 << bits - 1
+        assert (fixed.predict(COUNTS[TEST]) == answers).mean() >= agreement
+
+
+@pytest.mark.parametrize("classes", [2, 10])
+@pytest.mark.parametrize("scaling", SCALERS)
+@pytest.mark.parametrize(
+    ("options", "theirs"),
+    [
+        ({"classifier": "libsvm", "C": 5}, SVC(kernel="linear", C=5)),
+        ({"solver": 2}, LinearSVC(dual=False, tol=0.01)),
+        ({"solver": 0}, OneVsRestClassifier(LogisticRegression(solver="liblinear", tol=0.01))),
+        ({"classifier": "perceptron", "epochs": 7}, Perceptron(max_iter=7, tol=None)),
+    ],
+)
+def test_answers_equal_scikit_learns(options, theirs, scaling, classes):
+    labels = LABELS[TRAIN] % classes
+    ours = LinearReadout(scaling=scaling, **options).fit(COUNTS[TRAIN], labels)
+    theirs = make_pipeline(SCALERS[scaling], theirs).fit(COUNTS[TRAIN].astype(float), labels)
+    assert (ours.predict(COUNTS[TEST]) == theirs.predict(COUNTS[TEST].astype(float))).mean() > 0.995
+
+
+def test_the_eight_solvers_differ_and_l1_is_sparse():
+    weights = [
+        LinearReadout(solver=solver).fit(COUNTS[TRAIN], LABELS[TRAIN]).model_.weights
+        for solver in range(8)
+    ]
+    assert len({each.tobytes() for each in weights}) == 8
+    assert [solver for solver in range(8) if (weights[solver] == 0).mean() > 0.3] == [5, 6]
+
+
+@pytest.mark.parametrize("bias", [True, False])
+def test_softmax_follows_the_update_rule(bias):
+    inputs, wanted = COUNTS[:60] / 16, np.eye(10)[LABELS[:60]]
+    weights, biases = np.zeros((10, 64)), np.zeros(10)
+    for _ in range(3):
+        output = np.exp(inputs @ weights.T + biases)
+        error = wanted - output / output.sum(axis=1, keepdims=True)
+        weights += 0.1 * error.T @ inputs / 60
+        biases += 0.1 * error.mean(axis=0) * bias
+    model = (
+        LinearReadout("softmax", scaling="none", epochs=3, bias=bias)
+        .fit(inputs, LABELS[:60])
+        .model_
+    )
+    assert np.allclose(model.weights, weights, atol=1e-6)
+    assert np.allclose(model.biases, biases, atol=1e-6)
+
+
+def test_counters_leave_room_above_the_training_data():
+    fixed = LinearReadout().fit(COUNTS * 100, LABELS).quantise()
+    assert 1 << fixed.count_bits > 4 * 1800
