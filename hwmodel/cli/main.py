@@ -3,7 +3,7 @@
 import csv
 import sys
 import warnings
-from itertools import count
+from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -11,6 +11,7 @@ import typer
 from typer import Argument, Option
 
 from ..core.errors import HwmodelError
+from ..core.files import numbered_folder
 
 if TYPE_CHECKING:
     from ..events.recording import Recordings
@@ -30,10 +31,9 @@ TestData = Annotated[
 ]
 
 
-def _folder(out: Path | None, name: str) -> Path:
+def _folder(out: Path | None, name: str) -> AbstractContextManager[Path]:
     """Unless told where to write, never write over earlier results."""
-    candidates = (Path("out", name if n == 1 else f"{name}-{n}") for n in count(1))
-    return out or next(path for path in candidates if not path.exists())
+    return nullcontext(out) if out else numbered_folder(Path("out", name))
 
 
 def _sample(data: Path | None, most: int) -> "Recordings":
@@ -63,8 +63,8 @@ def run(
     from ..study.summary import summary
     from . import terminal
 
-    folder, changes = _folder(out, Path(study).stem), parse_assignments(assignments or [])
-    with terminal.progress():
+    changes = parse_assignments(assignments or [])
+    with _folder(out, Path(study).stem or "study") as folder, terminal.progress():
         report = run_study(
             study, data=data, folds=folds, set=changes, hardware=not no_hardware, out=folder
         )
@@ -105,8 +105,7 @@ def verilog(
     from ..study.model import load_model
     from . import terminal
 
-    folder = _folder(out, "verilog")
-    with terminal.progress():
+    with _folder(out, "verilog") as folder, terminal.progress():
         load_model(model).export(folder, name=name, recordings=_sample(data, recordings))
     terminal.say(f"Verilog and testbench: {folder}")
 
@@ -132,8 +131,8 @@ def cosim(
     from ..study.summary import cosim_row
     from . import terminal
 
-    folder, most = _folder(out, "cosim"), recordings or (sys.maxsize if simulator == "batch" else 2)
-    with terminal.progress():
+    most = recordings or (sys.maxsize if simulator == "batch" else 2)
+    with _folder(out, "cosim") as folder, terminal.progress():
         result = load_model(model).cosimulate(
             _sample(data, most), folder, simulator=simulator, verilog=verilog
         )

@@ -1,7 +1,9 @@
 """Threads over independent items, with results that never depend on their number."""
 
-from collections.abc import Callable, Iterator
+from collections import deque
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from typing import TypeVar
 
 from joblib import effective_n_jobs
@@ -19,17 +21,39 @@ def map_chunks(
     size: int,
     n_jobs: int | None,
     description: str,
-) -> Iterator[Result]:
-    """Yield `work` of each run of `size` indices in order. `n_jobs` counts as in scikit-learn."""
+) -> list[Result]:
+    """`work` of each run of `size` indices, in order. `n_jobs` counts as in scikit-learn.
+
+    The caller is one of the workers. With chunks of a millisecond, waking it for each result, as
+    `Executor.map` does, costs a tenth of what a second core gains.
+    """
     if n_jobs == 0:
         raise InputError("n_jobs must be a number of threads, or -1 for every core, not 0")
-    chunks = [range(start, min(start + size, total)) for start in range(0, total, size)]
-    threads = min(effective_n_jobs(n_jobs), len(chunks))
-    with ThreadPoolExecutor(max(threads, 1)) as pool, stage(description, total) as advance:
-        results = pool.map(work, chunks) if threads > 1 else map(work, chunks)
-        try:
-            for chunk, result in zip(chunks, results, strict=True):
+    starts = range(0, total, size)
+    waiting = deque(starts)
+    results: dict[int, Result] = {}
+    errors: dict[int, Exception] = {}
+    helpers = min(effective_n_jobs(n_jobs), len(starts)) - 1
+
+    def drain() -> None:
+        with suppress(IndexError):  # nothing is left
+            while not errors:
+                start = waiting.popleft()
+                chunk = range(start, min(start + size, total))
+                try:
+                    results[start] = work(chunk)
+                except Exception as error:
+                    errors[start] = error
                 advance(len(chunk))
-                yield result
-        finally:
-            pool.shutdown(cancel_futures=True)
+
+    with stage(description, total) as advance:
+        with ThreadPoolExecutor(max(helpers, 1)) as pool:
+            try:
+                for _ in range(helpers):
+                    pool.submit(drain)
+                drain()
+            finally:
+                waiting.clear()
+        if errors:
+            raise errors[min(errors)]
+    return [results[start] for start in starts]

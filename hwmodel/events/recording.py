@@ -28,7 +28,7 @@ def as_events(events: Any, name: str = "recording") -> Events:
     if not isinstance(events, np.ndarray) or events.ndim != 1:
         raise InputError(f"{name}: expected a 1-D structured array, not {_describe(events)}")
     if events.dtype == EVENT:
-        return np.ascontiguousarray(events)
+        return events if events.flags.carray else events.copy()
     if not set("txyp") <= set(events.dtype.names or ()):
         raise InputError(f"{name}: needs fields t, x, y and p, but its type is {events.dtype}")
     limits = {"t": (0, MAX_T_US), "x": (0, 0xFFFF), "y": (0, 0xFFFF), "p": (-1, 1)}

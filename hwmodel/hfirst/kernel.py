@@ -7,7 +7,7 @@ stands in for edge checks. Potentials sit in the top bits of their lanes, so the
 saturation serves every word width.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import numpy as np
@@ -16,7 +16,15 @@ from numpy.typing import NDArray
 from ..core import vector as vec
 from ..core.jit import kernel
 from ..core.parallel import map_chunks
-from ..events.recording import MAX_T_US, Events, as_events, as_recordings, checked
+from ..events.recording import (
+    EVENT,
+    MAX_T_US,
+    Events,
+    Recordings,
+    as_events,
+    as_recordings,
+    checked,
+)
 from .params import SPIKE, HFirstParams
 from .reference import LONG_AGO, Ints, Spikes
 
@@ -29,6 +37,9 @@ EPOCH = 1 << 14  # stamps are rebased this often; an epoch and a refractory peri
 NEVER = (1 << 15) - 1
 BLOCK = 256  # events screened, and firings pooled, at a time
 NO_SPIKES = np.empty(0, SPIKE)
+# Threads queue for the GIL between calls, so one call takes a group, padded to keep its type.
+GROUP, GROUP_EVENTS = 16, 1 << 20
+PADDING = (np.empty(0, EVENT),) * GROUP
 
 # A pixel that fired, with a bit for each orientation that spiked.
 FIRING = np.dtype([(name, np.int64) for name in ("event", "tick", "plane", "y", "x", "spiking")])
@@ -75,11 +86,14 @@ class Kernel:
         counts = np.zeros((len(named), self.params.n_features), np.int32)
 
         def count(chunk: range) -> None:
-            for i in chunk:
-                self._run(named[i], named.names[i], counts[i], NO_SPIKES, NO_SPIKES)
+            for first, group in _groups(named, chunk):
+                rows, padded = counts[first : first + len(group)], (*group, *PADDING[len(group) :])
+                for i in _count_group(padded, *self._network, rows, NO_SPIKES):
+                    counts[first + i] = 0
+                    self._run(group[i], named.names[first + i], rows[i], NO_SPIKES, NO_SPIKES)
 
-        size = max(1, min(256, len(named) // 32))
-        list(map_chunks(count, len(named), size=size, n_jobs=n_jobs, description="HFirst"))
+        size = max(1, min(GROUP, len(named) // 16))
+        map_chunks(count, len(named), size=size, n_jobs=n_jobs, description="HFirst")
         return counts
 
     def spikes(self, events: Events, name: str = "recording") -> Spikes:
@@ -98,6 +112,35 @@ class Kernel:
             counts[:] = 0
             return self._run(checked(events, self.params.sensor_size, name), name, counts, s1, c1)
         return sizes
+
+
+def _groups(recordings: Recordings, chunk: range) -> Iterator[tuple[int, list[Events]]]:
+    """Runs of recordings, each with the index of its first. Long ones are not held together."""
+    group, held = [], 0
+    for i in chunk:
+        group.append(as_events(recordings[i], recordings.names[i]))
+        held += len(group[-1])
+        if held > GROUP_EVENTS or i == chunk[-1]:
+            yield i + 1 - len(group), group
+            group, held = [], 0
+
+
+@kernel
+def _count_group(
+    group: tuple[Events, ...],
+    constants: NDArray[np.void],
+    weights: NDArray[Any],
+    kernel_rows: tuple[int, ...],
+    quads: tuple[int, ...],
+    counts: NDArray[np.int32],
+    none: NDArray[np.void],
+) -> list[int]:
+    """Fill each row of `counts`, and list those whose events `checked` must see first."""
+    return [
+        i
+        for i, row in enumerate(counts)
+        if _simulate(group[i], constants, weights, kernel_rows, quads, row, none, none)[0] < 0
+    ]
 
 
 @kernel
@@ -144,6 +187,7 @@ def _simulate(
         if n_chosen < 0:
             return -1, -1
         for e in chosen[:n_chosen]:
+            vec.prefetch(events, e + BLOCK)
             event = events[u(e)]
             x, y, plane = signed(event.x), signed(event.y), event.p - net.first_polarity
             tick = signed(u(event.t + (tick_us >> 1)) // u(tick_us))

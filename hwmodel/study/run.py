@@ -1,12 +1,13 @@
 """One study, from recordings to a report."""
 
 import json
+import shutil
 from collections.abc import Mapping
-from contextlib import ExitStack
 from importlib.metadata import version
 from pathlib import Path
-from tempfile import TemporaryDirectory
+from tempfile import gettempdir
 from typing import Any
+from uuid import uuid4
 
 import numpy as np
 import tomli_w
@@ -41,8 +42,8 @@ def run_study(
 ) -> dict[str, Any]:
     """Train, quantise, verify and cost a preset or a TOML study, and return its `report.json`.
 
-    `set` maps keys such as `"hfirst.threshold"` to values. The files go into `out`, or nowhere if
-    it is None. If the RTL is wrong, this raises `HwmodelError` after writing them.
+    `set` maps keys such as `"hfirst.threshold"` to values. The files are kept only with `out`, or
+    if the RTL is wrong, in which case this raises a `HwmodelError` that says where they are.
     """
     changes = dict(set or {})
     if data is not None:
@@ -52,13 +53,14 @@ def run_study(
     settings = load_study(study, changes)
     dataset = load_dataset(settings.data.path, seed=settings.seed)
     plan = evaluation.plan(dataset, settings.data, settings.seed)
-    with ExitStack() as stack:
-        folder = Path(stack.enter_context(TemporaryDirectory()) if out is None else out)
-        with staged(folder) as scratch:
-            report = _run(Path(study).stem, settings, dataset, plan, hardware, scratch)
-            for stale in (RESULTS, *WAVEFORMS):
-                (folder / stale).unlink(missing_ok=True)
-        raise_on_mismatch(report["cosim"], folder)
+    folder = Path(gettempdir(), f"hwmodel-{uuid4().hex}") if out is None else Path(out)
+    with staged(folder) as scratch:
+        report = _run(Path(study).stem, settings, dataset, plan, hardware, scratch)
+        for stale in (RESULTS, *WAVEFORMS):
+            (folder / stale).unlink(missing_ok=True)
+    raise_on_mismatch(report["cosim"], folder)
+    if out is None:
+        shutil.rmtree(folder)
     return report
 
 

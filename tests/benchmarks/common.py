@@ -22,12 +22,12 @@ def nmnist():
     return hwmodel.load_dataset(outside_data() / "data/nmnist-1100")
 
 
-def race(contenders, rounds=7):
-    """The median seconds of each, taking turns after one call to warm up."""
+def race(contenders, rounds=15):
+    """The seconds of each in each round, taking turns after one call to warm up."""
     seconds = {name: [] for name in contenders}
     for _ in range(rounds + 1):
         for name, contender in contenders.items():
             start = time.perf_counter()
             contender()
             seconds[name].append(time.perf_counter() - start)
-    return {name: float(np.median(times[1:])) for name, times in seconds.items()}
+    return {name: np.array(times[1:]) for name, times in seconds.items()}

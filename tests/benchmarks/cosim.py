@@ -17,7 +17,7 @@ with tempfile.TemporaryDirectory() as name:
     hwmodel.run_study("hfirst", data=dataset.name, folds=5, hardware=False, out=folder)
     model = hwmodel.load_model(folder / "model.npz")
     cases, batch = model.cases(dataset.recordings[:1]), Batch(to_verilog(model.gateware))
-    rate = batch.run(cases).cycles / race({"batch": lambda: batch.run(cases)})["batch"]
+    rate = batch.run(cases).cycles / race({"batch": lambda: batch.run(cases)})["batch"].min()
     print(f"Batch: {rate:,.0f} cycles/s")
 
     save_cases(folder / "vectors.npz", cases)

@@ -25,7 +25,7 @@ def write(folder, images, labels, seed):
         for i in chunk:
             (folder / f"{labels[i]}/{i + 1:05}.bin").write_bytes(encode(recordings[i], "simulated"))
 
-    list(map_chunks(save, len(labels), size=100, n_jobs=-1, description="Simulating"))
+    map_chunks(save, len(labels), size=100, n_jobs=-1, description="Simulating")
 
 
 def measure(title, folder, *arguments):

@@ -28,11 +28,12 @@ def compare(title, recordings, side=34, **settings):
         }
     )
     events = sum(len(t) for _, _, t in columns)
-    print(
-        f"{title}: plain {1e9 * seconds['plain'] / events:.0f} ns per ON event, "
-        f"ours {1e9 * seconds['one'] / events:.1f} ns, {seconds['plain'] / seconds['one']:.1f}x; "
-        f"two threads {seconds['one'] / seconds['two']:.2f}x more"
-    )
+    for statistic in (np.min, np.median):  # other work on the machine only ever adds time
+        theirs, ours, threaded = (1e9 * statistic(each) / events for each in seconds.values())
+        print(
+            f"{title}, {statistic.__name__}: plain {theirs:.0f} ns per ON event, ours {ours:.1f}, "
+            f"{theirs / ours:.1f}x; two threads {ours / threaded:.2f}x more"
+        )
 
 
 real = list(nmnist().recordings)

@@ -117,4 +117,4 @@ def test_bad_input_gets_one_line_and_status_2(
     [line] = [line for line in err.splitlines() if not re.fullmatch(r"[\w ]+: \d+ s", line)]
     assert line.startswith("hwmodel: ")
     assert message in line
-    assert not (tmp_path / "out").exists()
+    assert not list(tmp_path.glob("out/*"))
