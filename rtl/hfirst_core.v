@@ -83,10 +83,27 @@ module hfirst_core (
   );
 endmodule
 
-// The rest is a netlist from Amaranth: one module per component, with Verilog's own rules for
-// extending operands and some wires kept only for their names.
 /* verilator lint_save */
 /* verilator lint_off DECLFILENAME */
+module hfirst_core_ram0 (
+  input  wire clk,
+  input  wire read,
+  input  wire write,
+  input  wire [11:0] address,
+  input  wire [63:0] write_data,
+  output reg  [63:0] read_data
+);
+`ifdef HWMODEL_SPRAM
+  (* ram_style = "huge" *)
+`endif
+  reg [63:0] words [0:3467];
+  always @(posedge clk)
+    if (write) words[address] <= write_data;
+    else if (read) read_data <= words[address];
+endmodule
+
+// The rest is a netlist from Amaranth: one module per component, with Verilog's own rules for
+// extending operands, initial values on registers, and some wires kept only for their names.
 /* verilator lint_off PROCASSINIT */
 /* verilator lint_off UNUSEDSIGNAL */
 /* verilator lint_off WIDTHEXPAND */
@@ -213,10 +230,10 @@ module hfirst_core_inner(rst, event_valid, event_t, event_x, event_y, event_p, e
     .o__payload_16(o__payload),
     .o__ready_18(label_ready),
     .o__valid_20(label_valid),
-    .port_115_0(_1_),
-    .port_349_0(_2_),
+    .port_114_0(_1_),
+    .port_346_0(_2_),
     .port_86_0(_0_),
-    .port_869_0(_3_),
+    .port_866_0(_3_),
     .rst(rst),
     .s1__payload(s1__payload),
     .s1__valid(s1_valid),
@@ -287,7 +304,7 @@ module hfirst_core_inner(rst, event_valid, event_t, event_x, event_y, event_p, e
   assign i__payload[31:0] = event_t;
 endmodule
 
-module hfirst_core_core(rst, i__valid, o__ready_18, s1__valid, c1__valid, i__ready, switching, switching_42, port_86_0, port_115_0, port_349_0, switching_46, score__valid, switching_47, counts_accesses, i__payload, s1__payload, c1__payload, score__payload, port_869_0, o__valid_20
+module hfirst_core_core(rst, i__valid, o__ready_18, s1__valid, c1__valid, i__ready, switching, switching_42, port_86_0, port_114_0, port_346_0, switching_46, score__valid, switching_47, counts_accesses, i__payload, s1__payload, c1__payload, score__payload, port_866_0, o__valid_20
 , o__payload_16, clk);
   input rst;
   wire rst;
@@ -307,10 +324,10 @@ module hfirst_core_core(rst, i__valid, o__ready_18, s1__valid, c1__valid, i__rea
   wire switching_42;
   output port_86_0;
   wire port_86_0;
-  output port_115_0;
-  wire port_115_0;
-  output port_349_0;
-  wire port_349_0;
+  output port_114_0;
+  wire port_114_0;
+  output port_346_0;
+  wire port_346_0;
   output switching_46;
   wire switching_46;
   output score__valid;
@@ -327,8 +344,8 @@ module hfirst_core_core(rst, i__valid, o__ready_18, s1__valid, c1__valid, i__rea
   wire [25:0] c1__payload;
   output [21:0] score__payload;
   wire [21:0] score__payload;
-  output port_869_0;
-  wire port_869_0;
+  output port_866_0;
+  wire port_866_0;
   output o__valid_20;
   wire o__valid_20;
   output [4:0] o__payload_16;
@@ -492,7 +509,7 @@ module hfirst_core_core(rst, i__valid, o__ready_18, s1__valid, c1__valid, i__rea
     .o__payload_28(o__payload_36),
     .o__ready_26(o__ready_33),
     .o__valid_20(o__valid_32),
-    .port_349_0(_16_),
+    .port_346_0(_16_),
     .rst(rst),
     .switching(switching_46)
   );
@@ -505,7 +522,7 @@ module hfirst_core_core(rst, i__valid, o__ready_18, s1__valid, c1__valid, i__rea
     .o__payload_18(o__payload_16),
     .o__ready_20(o__ready_18),
     .o__valid_22(o__valid_20),
-    .port_869_0(_17_),
+    .port_866_0(_17_),
     .rst(rst),
     .score__payload(score__payload),
     .score__valid(score__valid),
@@ -516,10 +533,10 @@ module hfirst_core_core(rst, i__valid, o__ready_18, s1__valid, c1__valid, i__rea
     .i__payload(i__payload_6),
     .i__ready(o__ready),
     .i__valid(i__valid_10),
-    .o__payload_63(i__payload_27),
-    .o__ready_62(o__ready_25),
+    .o__payload_62(i__payload_27),
+    .o__ready_61(o__ready_25),
     .o__valid(o__valid_23),
-    .port_115_0(_15_),
+    .port_114_0(_15_),
     .rst(rst),
     .step(switching_42),
     .weights__en(_14_)
@@ -553,9 +570,9 @@ module hfirst_core_core(rst, i__valid, o__ready_18, s1__valid, c1__valid, i__rea
   assign cells_accesses = { 1'h0, _16_ };
   assign weights_accesses = { 1'h0, _17_ };
   assign port_86_0 = _14_;
-  assign port_115_0 = _15_;
-  assign port_349_0 = _16_;
-  assign port_869_0 = _17_;
+  assign port_114_0 = _15_;
+  assign port_346_0 = _16_;
+  assign port_866_0 = _17_;
   assign i__payload_t = i__payload[31:0];
   assign i__payload_x = i__payload[37:32];
   assign i__payload_y = i__payload[43:38];
@@ -631,13 +648,13 @@ module hfirst_core_core(rst, i__valid, o__ready_18, s1__valid, c1__valid, i__rea
   assign i__valid_31 = _31_;
 endmodule
 
-module hfirst_core_c1_block(rst, i__valid_23, port_349_0, switching, i__payload_27, i__ready, o__valid_20, o__payload_28, o__ready_26, clk);
+module hfirst_core_c1_block(rst, i__valid_23, port_346_0, switching, i__payload_27, i__ready, o__valid_20, o__payload_28, o__ready_26, clk);
   input rst;
   wire rst;
   input i__valid_23;
   wire i__valid_23;
-  output port_349_0;
-  wire port_349_0;
+  output port_346_0;
+  wire port_346_0;
   output switching;
   wire switching;
   input [41:0] i__payload_27;
@@ -1536,7 +1553,7 @@ module hfirst_core_c1_block(rst, i__valid_23, port_349_0, switching, i__payload_
   assign _signature__addr = _037_[5:0];
   assign write__addr = _037_[5:0];
   assign cells_accesses = { 1'h0, _048_ };
-  assign port_349_0 = _048_;
+  assign port_346_0 = _048_;
   assign token_kind = token[1:0];
   assign token_tick = token[16:2];
   assign token_x = token[22:17];
@@ -1846,7 +1863,7 @@ module hfirst_core_c1_block_raster(rst, i__valid, i__payload, o__ready, o__paylo
   assign _02_ = _50_;
 endmodule
 
-module hfirst_core_classifier_block(rst, o__ready_20, score__valid, switching, counts_accesses, i__valid, i__payload, i__ready, score__payload, port_869_0, o__valid_22, o__payload_18, clk);
+module hfirst_core_classifier_block(rst, o__ready_20, score__valid, switching, counts_accesses, i__valid, i__payload, i__ready, score__payload, port_866_0, o__valid_22, o__payload_18, clk);
   input rst;
   wire rst;
   input o__ready_20;
@@ -1865,8 +1882,8 @@ module hfirst_core_classifier_block(rst, o__ready_20, score__valid, switching, c
   wire i__ready;
   output [21:0] score__payload;
   wire [21:0] score__payload;
-  output port_869_0;
-  wire port_869_0;
+  output port_866_0;
+  wire port_866_0;
   output o__valid_22;
   wire o__valid_22;
   output [4:0] o__payload_18;
@@ -1933,8 +1950,8 @@ module hfirst_core_classifier_block(rst, o__ready_20, score__valid, switching, c
     .o__payload(i__payload_12),
     .o__ready(o__ready_14),
     .o__valid(i__valid_16),
-    .port_558_0(_0_),
-    .port_821_0(_1_),
+    .port_555_0(_0_),
+    .port_818_0(_1_),
     .rst(rst),
     .switching(switching_28),
     .weight__en(_2_)
@@ -1947,7 +1964,7 @@ module hfirst_core_classifier_block(rst, o__ready_20, score__valid, switching, c
     .i__valid(i__valid),
     .o__ready(o__ready),
     .o__valid(i__valid_10),
-    .port_821_0(_1_),
+    .port_818_0(_1_),
     .read__data(_0_),
     .rst(rst),
     .switching(switching_27)
@@ -1967,7 +1984,7 @@ module hfirst_core_classifier_block(rst, o__ready_20, score__valid, switching, c
   assign o__valid_23 = o__valid_22;
   assign weights_accesses = { 1'h0, _2_ };
   assign score__payload = i__payload_12[21:0];
-  assign port_869_0 = _2_;
+  assign port_866_0 = _2_;
   assign i__payload_index = i__payload[9:0];
   assign i__payload_end = i__payload[10];
   assign i__payload_1_index = i__payload[9:0];
@@ -2106,17 +2123,17 @@ module hfirst_core_classifier_block_argmax(rst, o__ready, i__ready, i__valid, i_
   assign _11_ = _30_;
 endmodule
 
-module hfirst_core_classifier_block_scorer(rst, port_558_0, switching, o__ready, port_821_0, i__valid, o__valid, o__payload, weight__en, i__ready, clk);
+module hfirst_core_classifier_block_scorer(rst, port_555_0, switching, o__ready, port_818_0, i__valid, o__valid, o__payload, weight__en, i__ready, clk);
   input rst;
   wire rst;
-  input [6:0] port_558_0;
-  wire [6:0] port_558_0;
+  input [6:0] port_555_0;
+  wire [6:0] port_555_0;
   output switching;
   wire switching;
   input o__ready;
   wire o__ready;
-  input port_821_0;
-  wire port_821_0;
+  input port_818_0;
+  wire port_818_0;
   input i__valid;
   wire i__valid;
   output o__valid;
@@ -2601,6 +2618,8 @@ module hfirst_core_classifier_block_scorer(rst, port_558_0, switching, o__ready,
     weights[253] = 8'hcd;
     weights[254] = 8'hdd;
     weights[255] = 8'h09;
+  end
+  initial begin
     weights[256] = 8'h0d;
     weights[257] = 8'hf2;
     weights[258] = 8'hfa;
@@ -2857,6 +2876,8 @@ module hfirst_core_classifier_block_scorer(rst, port_558_0, switching, o__ready,
     weights[509] = 8'hfd;
     weights[510] = 8'hf2;
     weights[511] = 8'hfc;
+  end
+  initial begin
     weights[512] = 8'h02;
     weights[513] = 8'h24;
     weights[514] = 8'hf7;
@@ -3113,6 +3134,8 @@ module hfirst_core_classifier_block_scorer(rst, port_558_0, switching, o__ready,
     weights[765] = 8'h00;
     weights[766] = 8'h00;
     weights[767] = 8'h00;
+  end
+  initial begin
     weights[768] = 8'h00;
     weights[769] = 8'h00;
     weights[770] = 8'h00;
@@ -3369,6 +3392,8 @@ module hfirst_core_classifier_block_scorer(rst, port_558_0, switching, o__ready,
     weights[1021] = 8'h42;
     weights[1022] = 8'he3;
     weights[1023] = 8'hf6;
+  end
+  initial begin
     weights[1024] = 8'h00;
     weights[1025] = 8'hd6;
     weights[1026] = 8'h1b;
@@ -3625,6 +3650,8 @@ module hfirst_core_classifier_block_scorer(rst, port_558_0, switching, o__ready,
     weights[1277] = 8'h4c;
     weights[1278] = 8'h42;
     weights[1279] = 8'heb;
+  end
+  initial begin
     weights[1280] = 8'hef;
     weights[1281] = 8'hf8;
     weights[1282] = 8'hd2;
@@ -3881,6 +3908,8 @@ module hfirst_core_classifier_block_scorer(rst, port_558_0, switching, o__ready,
     weights[1533] = 8'h00;
     weights[1534] = 8'h00;
     weights[1535] = 8'h00;
+  end
+  initial begin
     weights[1536] = 8'h00;
     weights[1537] = 8'h00;
     weights[1538] = 8'h00;
@@ -4137,6 +4166,8 @@ module hfirst_core_classifier_block_scorer(rst, port_558_0, switching, o__ready,
     weights[1789] = 8'he0;
     weights[1790] = 8'hda;
     weights[1791] = 8'h08;
+  end
+  initial begin
     weights[1792] = 8'h1c;
     weights[1793] = 8'h01;
     weights[1794] = 8'hfb;
@@ -4393,6 +4424,8 @@ module hfirst_core_classifier_block_scorer(rst, port_558_0, switching, o__ready,
     weights[2045] = 8'h15;
     weights[2046] = 8'h06;
     weights[2047] = 8'he4;
+  end
+  initial begin
     weights[2048] = 8'hf1;
     weights[2049] = 8'h11;
     weights[2050] = 8'hf4;
@@ -4649,6 +4682,8 @@ module hfirst_core_classifier_block_scorer(rst, port_558_0, switching, o__ready,
     weights[2301] = 8'h00;
     weights[2302] = 8'h00;
     weights[2303] = 8'h00;
+  end
+  initial begin
     weights[2304] = 8'h00;
     weights[2305] = 8'h00;
     weights[2306] = 8'h00;
@@ -4905,6 +4940,8 @@ module hfirst_core_classifier_block_scorer(rst, port_558_0, switching, o__ready,
     weights[2557] = 8'h02;
     weights[2558] = 8'h26;
     weights[2559] = 8'h10;
+  end
+  initial begin
     weights[2560] = 8'hf7;
     weights[2561] = 8'hcf;
     weights[2562] = 8'h05;
@@ -5161,6 +5198,8 @@ module hfirst_core_classifier_block_scorer(rst, port_558_0, switching, o__ready,
     weights[2813] = 8'h0f;
     weights[2814] = 8'hf1;
     weights[2815] = 8'h2f;
+  end
+  initial begin
     weights[2816] = 8'h3a;
     weights[2817] = 8'h03;
     weights[2818] = 8'hec;
@@ -5417,6 +5456,8 @@ module hfirst_core_classifier_block_scorer(rst, port_558_0, switching, o__ready,
     weights[3069] = 8'h00;
     weights[3070] = 8'h00;
     weights[3071] = 8'h00;
+  end
+  initial begin
     weights[3072] = 8'h00;
     weights[3073] = 8'h00;
     weights[3074] = 8'h00;
@@ -5673,6 +5714,8 @@ module hfirst_core_classifier_block_scorer(rst, port_558_0, switching, o__ready,
     weights[3325] = 8'hc4;
     weights[3326] = 8'h11;
     weights[3327] = 8'h1e;
+  end
+  initial begin
     weights[3328] = 8'h0e;
     weights[3329] = 8'hcc;
     weights[3330] = 8'hd2;
@@ -5929,6 +5972,8 @@ module hfirst_core_classifier_block_scorer(rst, port_558_0, switching, o__ready,
     weights[3581] = 8'h02;
     weights[3582] = 8'h32;
     weights[3583] = 8'h23;
+  end
+  initial begin
     weights[3584] = 8'h30;
     weights[3585] = 8'h3c;
     weights[3586] = 8'h03;
@@ -6185,6 +6230,8 @@ module hfirst_core_classifier_block_scorer(rst, port_558_0, switching, o__ready,
     weights[3837] = 8'h00;
     weights[3838] = 8'h00;
     weights[3839] = 8'h00;
+  end
+  initial begin
     weights[3840] = 8'h00;
     weights[3841] = 8'h00;
     weights[3842] = 8'h00;
@@ -6441,6 +6488,8 @@ module hfirst_core_classifier_block_scorer(rst, port_558_0, switching, o__ready,
     weights[4093] = 8'hcc;
     weights[4094] = 8'hf5;
     weights[4095] = 8'h01;
+  end
+  initial begin
     weights[4096] = 8'h4f;
     weights[4097] = 8'h34;
     weights[4098] = 8'h2e;
@@ -6697,6 +6746,8 @@ module hfirst_core_classifier_block_scorer(rst, port_558_0, switching, o__ready,
     weights[4349] = 8'h33;
     weights[4350] = 8'h11;
     weights[4351] = 8'h19;
+  end
+  initial begin
     weights[4352] = 8'h3a;
     weights[4353] = 8'h25;
     weights[4354] = 8'hf2;
@@ -6953,6 +7004,8 @@ module hfirst_core_classifier_block_scorer(rst, port_558_0, switching, o__ready,
     weights[4605] = 8'h00;
     weights[4606] = 8'h00;
     weights[4607] = 8'h00;
+  end
+  initial begin
     weights[4608] = 8'h00;
     weights[4609] = 8'h00;
     weights[4610] = 8'h00;
@@ -7209,6 +7262,8 @@ module hfirst_core_classifier_block_scorer(rst, port_558_0, switching, o__ready,
     weights[4861] = 8'hbe;
     weights[4862] = 8'h06;
     weights[4863] = 8'h19;
+  end
+  initial begin
     weights[4864] = 8'h24;
     weights[4865] = 8'hd0;
     weights[4866] = 8'h07;
@@ -7465,6 +7520,8 @@ module hfirst_core_classifier_block_scorer(rst, port_558_0, switching, o__ready,
     weights[5117] = 8'he6;
     weights[5118] = 8'hda;
     weights[5119] = 8'hd1;
+  end
+  initial begin
     weights[5120] = 8'hd2;
     weights[5121] = 8'h11;
     weights[5122] = 8'h2f;
@@ -7721,6 +7778,8 @@ module hfirst_core_classifier_block_scorer(rst, port_558_0, switching, o__ready,
     weights[5373] = 8'h00;
     weights[5374] = 8'h00;
     weights[5375] = 8'h00;
+  end
+  initial begin
     weights[5376] = 8'h00;
     weights[5377] = 8'h00;
     weights[5378] = 8'h00;
@@ -7977,6 +8036,8 @@ module hfirst_core_classifier_block_scorer(rst, port_558_0, switching, o__ready,
     weights[5629] = 8'hfa;
     weights[5630] = 8'h0d;
     weights[5631] = 8'h13;
+  end
+  initial begin
     weights[5632] = 8'h05;
     weights[5633] = 8'hfc;
     weights[5634] = 8'h13;
@@ -8233,6 +8294,8 @@ module hfirst_core_classifier_block_scorer(rst, port_558_0, switching, o__ready,
     weights[5885] = 8'h03;
     weights[5886] = 8'h07;
     weights[5887] = 8'h11;
+  end
+  initial begin
     weights[5888] = 8'h1d;
     weights[5889] = 8'h0c;
     weights[5890] = 8'hef;
@@ -8489,6 +8552,8 @@ module hfirst_core_classifier_block_scorer(rst, port_558_0, switching, o__ready,
     weights[6141] = 8'h00;
     weights[6142] = 8'h00;
     weights[6143] = 8'h00;
+  end
+  initial begin
     weights[6144] = 8'h00;
     weights[6145] = 8'h00;
     weights[6146] = 8'h00;
@@ -8745,6 +8810,8 @@ module hfirst_core_classifier_block_scorer(rst, port_558_0, switching, o__ready,
     weights[6397] = 8'he7;
     weights[6398] = 8'hfd;
     weights[6399] = 8'h04;
+  end
+  initial begin
     weights[6400] = 8'hf8;
     weights[6401] = 8'h04;
     weights[6402] = 8'hee;
@@ -9001,6 +9068,8 @@ module hfirst_core_classifier_block_scorer(rst, port_558_0, switching, o__ready,
     weights[6653] = 8'hb5;
     weights[6654] = 8'hcd;
     weights[6655] = 8'hec;
+  end
+  initial begin
     weights[6656] = 8'hc6;
     weights[6657] = 8'hc4;
     weights[6658] = 8'hd1;
@@ -9257,6 +9326,8 @@ module hfirst_core_classifier_block_scorer(rst, port_558_0, switching, o__ready,
     weights[6909] = 8'h00;
     weights[6910] = 8'h00;
     weights[6911] = 8'h00;
+  end
+  initial begin
     weights[6912] = 8'h00;
     weights[6913] = 8'h00;
     weights[6914] = 8'h00;
@@ -9513,6 +9584,8 @@ module hfirst_core_classifier_block_scorer(rst, port_558_0, switching, o__ready,
     weights[7165] = 8'hf8;
     weights[7166] = 8'hf4;
     weights[7167] = 8'he2;
+  end
+  initial begin
     weights[7168] = 8'hb1;
     weights[7169] = 8'hd6;
     weights[7170] = 8'hf1;
@@ -9769,6 +9842,8 @@ module hfirst_core_classifier_block_scorer(rst, port_558_0, switching, o__ready,
     weights[7421] = 8'hb4;
     weights[7422] = 8'hbe;
     weights[7423] = 8'hde;
+  end
+  initial begin
     weights[7424] = 8'h34;
     weights[7425] = 8'h12;
     weights[7426] = 8'he4;
@@ -10044,12 +10119,12 @@ module hfirst_core_classifier_block_scorer(rst, port_558_0, switching, o__ready,
   assign _038_ = $signed({ 1'h0, operand }) * $signed(_033_);
   assign _039_ = $signed(total) + $signed(product);
   assign _040_ = $signed(total) + $signed(product);
-  assign _041_ = lowest < port_558_0;
-  assign _042_ = _041_ ? lowest : port_558_0;
-  assign _001_ = highest > port_558_0;
-  assign _002_ = _001_ ? highest : port_558_0;
+  assign _041_ = lowest < port_555_0;
+  assign _042_ = _041_ ? lowest : port_555_0;
+  assign _001_ = highest > port_555_0;
+  assign _002_ = _001_ ? highest : port_555_0;
   assign _003_ = i__valid & i__ready;
-  assign _004_ = port_558_0 - lowest;
+  assign _004_ = port_555_0 - lowest;
   assign _005_ = weight__addr + 1'h1;
   assign _006_ = ~ o__valid;
   assign _007_ = highest - lowest;
@@ -10061,7 +10136,7 @@ module hfirst_core_classifier_block_scorer(rst, port_558_0, switching, o__ready,
   assign _015_ = output_ == 4'h9;
   assign _016_ = ~ o__valid;
   assign _017_ = i__valid & i__ready;
-  assign _018_ = port_558_0 != lowest;
+  assign _018_ = port_555_0 != lowest;
   assign switching = i__valid & i__ready;
   assign _019_ = fsm_state == 1'h0;
   assign _020_ = fsm_state == 1'h1;
@@ -10309,12 +10384,12 @@ module hfirst_core_classifier_block_scorer(rst, port_558_0, switching, o__ready,
   assign _191_ = _192_ ? _042_ : lowest;
   assign _193_ = fsm_state == 2'h0;
   assign _194_ = _043_ ? 7'h7f : _189_;
-  assign i__payload = { port_821_0, port_558_0 };
+  assign i__payload = { port_818_0, port_555_0 };
   assign weights_accesses = { 1'h0, weight__en };
   assign o__payload_value = o__payload[21:0];
   assign o__payload_last = o__payload[22];
-  assign i__payload_value = port_558_0;
-  assign i__payload_last = port_821_0;
+  assign i__payload_value = port_555_0;
+  assign i__payload_last = port_818_0;
   assign i__ready = _124_;
   assign _128_ = _017_;
   assign weight__en = _129_;
@@ -10332,9 +10407,9 @@ module hfirst_core_classifier_block_scorer(rst, port_558_0, switching, o__ready,
   assign _035_ = _154_;
   assign _157_ = _015_;
   assign _159_ = _006_;
-  assign _163_ = port_821_0;
+  assign _163_ = port_818_0;
   assign _165_ = _003_;
-  assign _168_ = port_821_0;
+  assign _168_ = port_818_0;
   assign _170_ = i__valid;
   assign _173_ = rst;
   assign _034_ = _172_;
@@ -10393,7 +10468,7 @@ module hfirst_core_classifier_block_scorer(rst, port_558_0, switching, o__ready,
   assign _012_ = _113_;
 endmodule
 
-module hfirst_core_classifier_block_tally(rst, counts_accesses, switching, read__data, i__valid, i__payload, port_821_0, i__ready, o__valid, o__ready, clk);
+module hfirst_core_classifier_block_tally(rst, counts_accesses, switching, read__data, i__valid, i__payload, port_818_0, i__ready, o__valid, o__ready, clk);
   input rst;
   wire rst;
   output [1:0] counts_accesses;
@@ -10407,8 +10482,8 @@ module hfirst_core_classifier_block_tally(rst, counts_accesses, switching, read_
   input [10:0] i__payload;
   wire [10:0] i__payload;
   (* init = 1'h0 *)
-  output port_821_0;
-  wire port_821_0;
+  output port_818_0;
+  wire port_818_0;
   output i__ready;
   wire i__ready;
   output o__valid;
@@ -10821,6 +10896,8 @@ module hfirst_core_classifier_block_tally(rst, counts_accesses, switching, read_
     counts[253] = 7'h00;
     counts[254] = 7'h00;
     counts[255] = 7'h00;
+  end
+  initial begin
     counts[256] = 7'h00;
     counts[257] = 7'h00;
     counts[258] = 7'h00;
@@ -11077,6 +11154,8 @@ module hfirst_core_classifier_block_tally(rst, counts_accesses, switching, read_
     counts[509] = 7'h00;
     counts[510] = 7'h00;
     counts[511] = 7'h00;
+  end
+  initial begin
     counts[512] = 7'h00;
     counts[513] = 7'h00;
     counts[514] = 7'h00;
@@ -11562,7 +11641,7 @@ module hfirst_core_classifier_block_tally(rst, counts_accesses, switching, read_
   assign _130_ = _131_ ? 1'h0 : _128_;
   assign o__payload = { _027_, read__data };
   assign write__data = _033_[6:0];
-  assign port_821_0 = _027_;
+  assign port_818_0 = _027_;
   assign o__payload_value = read__data;
   assign o__payload_last = _027_;
   assign i__payload_index = i__payload[9:0];
@@ -11610,17 +11689,17 @@ module hfirst_core_classifier_block_tally(rst, counts_accesses, switching, read_
   assign _026_ = _130_;
 endmodule
 
-module hfirst_core_s1_block(rst, o__ready_62, step, weights__en, port_115_0, i__ready, i__valid, i__payload, o__valid, o__payload_63, clk);
+module hfirst_core_s1_block(rst, o__ready_61, step, weights__en, port_114_0, i__ready, i__valid, i__payload, o__valid, o__payload_62, clk);
   input rst;
   wire rst;
-  input o__ready_62;
-  wire o__ready_62;
+  input o__ready_61;
+  wire o__ready_61;
   output step;
   wire step;
   output weights__en;
   wire weights__en;
-  output port_115_0;
-  wire port_115_0;
+  output port_114_0;
+  wire port_114_0;
   output i__ready;
   wire i__ready;
   input i__valid;
@@ -11629,8 +11708,8 @@ module hfirst_core_s1_block(rst, o__ready_62, step, weights__en, port_115_0, i__
   wire [28:0] i__payload;
   output o__valid;
   reg o__valid = 1'h0;
-  output [41:0] o__payload_63;
-  reg [41:0] o__payload_63 = 42'h00000000000;
+  output [41:0] o__payload_62;
+  reg [41:0] o__payload_62 = 42'h00000000000;
   input clk;
   wire clk;
   wire _000_;
@@ -11831,26 +11910,7 @@ module hfirst_core_s1_block(rst, o__ready_62, step, weights__en, port_115_0, i__
   wire _195_;
   wire [11:0] _196_;
   wire _197_;
-  wire [11:0] _signature__addr;
-  wire [11:0] _signature__addr_52;
-  wire [63:0] _signature__data;
-  wire [63:0] _signature__data_61;
-  wire _signature__data_61_fired;
-  wire [47:0] _signature__data_61_potentials;
-  wire signed [11:0] _signature__data_61_potentials_0_;
-  wire signed [11:0] _signature__data_61_potentials_1_;
-  wire signed [11:0] _signature__data_61_potentials_2_;
-  wire signed [11:0] _signature__data_61_potentials_3_;
-  wire [14:0] _signature__data_61_stamp;
-  wire _signature__data_fired;
-  wire [47:0] _signature__data_potentials;
-  wire signed [11:0] _signature__data_potentials_0_;
-  wire signed [11:0] _signature__data_potentials_1_;
-  wire signed [11:0] _signature__data_potentials_2_;
-  wire signed [11:0] _signature__data_potentials_3_;
-  wire [14:0] _signature__data_stamp;
-  wire _signature__en;
-  wire _signature__en_22;
+  wire [11:0] address;
   reg [51:0] aged = 52'h0000000000000;
   wire [11:0] aged_address;
   wire aged_announce;
@@ -11939,21 +11999,21 @@ module hfirst_core_s1_block(rst, o__ready_62, step, weights__en, port_115_0, i__
   wire [12:0] o__payload_46;
   wire o__payload_46_above;
   wire signed [11:0] o__payload_46_potential;
-  wire [50:0] o__payload_60;
-  wire [11:0] o__payload_60_address;
-  wire o__payload_60_announce;
-  wire o__payload_60_first_word;
-  wire [1:0] o__payload_60_kind;
-  wire [14:0] o__payload_60_tick;
-  wire [7:0] o__payload_60_weight_address;
-  wire [5:0] o__payload_60_x;
-  wire [5:0] o__payload_60_y;
-  wire o__payload_63_closes;
-  wire [1:0] o__payload_63_kind;
-  wire [11:0] o__payload_63_spiking;
-  wire [14:0] o__payload_63_tick;
-  wire [5:0] o__payload_63_x;
-  wire [5:0] o__payload_63_y;
+  wire [50:0] o__payload_59;
+  wire [11:0] o__payload_59_address;
+  wire o__payload_59_announce;
+  wire o__payload_59_first_word;
+  wire [1:0] o__payload_59_kind;
+  wire [14:0] o__payload_59_tick;
+  wire [7:0] o__payload_59_weight_address;
+  wire [5:0] o__payload_59_x;
+  wire [5:0] o__payload_59_y;
+  wire o__payload_62_closes;
+  wire [1:0] o__payload_62_kind;
+  wire [11:0] o__payload_62_spiking;
+  wire [14:0] o__payload_62_tick;
+  wire [5:0] o__payload_62_x;
+  wire [5:0] o__payload_62_y;
   wire o__payload_above;
   wire signed [11:0] o__payload_potential;
   wire o__ready;
@@ -11961,7 +12021,7 @@ module hfirst_core_s1_block(rst, o__ready_62, step, weights__en, port_115_0, i__
   wire o__ready_36;
   wire o__ready_40;
   wire o__ready_44;
-  wire o__valid_59;
+  wire o__valid_58;
   reg [63:0] old = 64'h0000000000000000;
   wire old_fired;
   wire [47:0] old_potentials;
@@ -11971,6 +12031,15 @@ module hfirst_core_s1_block(rst, o__ready_62, step, weights__en, port_115_0, i__
   wire signed [11:0] old_potentials_3_;
   wire [14:0] old_stamp;
   wire [1:0] potentials_accesses;
+  wire read;
+  wire [63:0] read_data;
+  wire read_data_fired;
+  wire [47:0] read_data_potentials;
+  wire signed [11:0] read_data_potentials_0_;
+  wire signed [11:0] read_data_potentials_1_;
+  wire signed [11:0] read_data_potentials_2_;
+  wire signed [11:0] read_data_potentials_3_;
+  wire [14:0] read_data_stamp;
   wire [11:0] spiking;
   reg [51:0] summed = 52'h0000000000000;
   wire [11:0] summed_address;
@@ -12036,6 +12105,15 @@ module hfirst_core_s1_block(rst, o__ready_62, step, weights__en, port_115_0, i__
   wire signed [5:0] weights__data_1_;
   wire signed [5:0] weights__data_2_;
   wire signed [5:0] weights__data_3_;
+  wire write;
+  wire [63:0] write_data;
+  wire write_data_fired;
+  wire [47:0] write_data_potentials;
+  wire signed [11:0] write_data_potentials_0_;
+  wire signed [11:0] write_data_potentials_1_;
+  wire signed [11:0] write_data_potentials_2_;
+  wire signed [11:0] write_data_potentials_3_;
+  wire [14:0] write_data_stamp;
   reg writing = 1'h0;
   reg [23:0] kernels [146:0];
   initial begin
@@ -12187,28 +12265,13 @@ module hfirst_core_s1_block(rst, o__ready_62, step, weights__en, port_115_0, i__
     kernels[145] = 24'hcb7003;
     kernels[146] = 24'hc84544;
   end
-  reg [23:0] _344_;
+  reg [23:0] _343_;
   always @(posedge clk) begin
     if (weights__en) begin
-      _344_ <= kernels[loaded[48:41]];
+      _343_ <= kernels[loaded[48:41]];
     end
   end
-  assign weights__data = _344_;
-`ifdef HWMODEL_SPRAM
-  (* ram_style = "huge" *)
-`endif
-  reg [63:0] potentials [3467:0];
-  always @(posedge clk) begin
-    if (_signature__en_22)
-      potentials[_signature__addr_52] <= _signature__data;
-  end
-  reg [63:0] _345_;
-  always @(posedge clk) begin
-    if (_signature__en) begin
-      _345_ <= potentials[_signature__addr];
-    end
-  end
-  assign _signature__data_61 = _345_;
+  assign weights__data = _343_;
   assign _010_ = aged[1:0] == 1'h0;
   assign _012_ = _010_ ? weights__data[11:6] : 6'h00;
   assign _013_ = aged[1:0] == 1'h0;
@@ -12220,12 +12283,11 @@ module hfirst_core_s1_block(rst, o__ready_62, step, weights__en, port_115_0, i__
   assign _019_ = _017_ & _018_;
   assign _020_ = | spiking;
   assign fires = waiting2[49] ? _020_ : has_fired;
-  assign _signature__addr_52 = writing ? waiting2[40:29] : fetch[40:29];
   assign _021_ = step & valid[6];
   assign _023_ = waiting2[1:0] == 2'h2;
   assign _024_ = ~ waiting2[51];
   assign _025_ = _023_ | _024_;
-  assign _signature__en_22 = _021_ & _025_;
+  assign write = _021_ & _025_;
   assign _026_ = waiting2[1:0] == 2'h2;
   assign _027_ = _026_ | fires;
   assign _028_ = waiting2[1:0] == 2'h2;
@@ -12233,16 +12295,16 @@ module hfirst_core_s1_block(rst, o__ready_62, step, weights__en, port_115_0, i__
   assign _030_ = waiting2[1:0] == 2'h2;
   assign _031_ = _030_ | fires;
   assign _032_ = _031_ ? 48'h000000000000 : waiting2_result[47:0];
-  assign _034_ = _signature__en | _signature__en_22;
+  assign _034_ = read | write;
   assign _035_ = | valid;
-  assign _036_ = _035_ | o__valid_59;
+  assign _036_ = _035_ | o__valid_58;
   assign _037_ = ~ hazard;
   assign _038_ = valid[0] & _037_;
   assign _039_ = ~ hazard;
   assign _040_ = step & valid[0];
   assign _041_ = fetch[1:0] != 2'h2;
   assign _042_ = _040_ & _041_;
-  assign _043_ = bypass ? _signature__data : _signature__data_61;
+  assign _043_ = bypass ? write_data : read_data;
   assign _045_ = _005_[14:0] <= 1'h1;
   assign _046_ = old[63] & _045_;
   assign _047_ = _005_[14:0] >= 7'h67;
@@ -12284,7 +12346,7 @@ module hfirst_core_s1_block(rst, o__ready_62, step, weights__en, port_115_0, i__
   always @(posedge clk)
     has_fired <= _070_;
   always @(posedge clk)
-    o__payload_63 <= _071_;
+    o__payload_62 <= _071_;
   assign _000_ = ~ o__valid;
   assign step = writing & _000_;
   assign _011_ = loaded[40:29] == fetch[40:29];
@@ -12297,36 +12359,36 @@ module hfirst_core_s1_block(rst, o__ready_62, step, weights__en, port_115_0, i__
   assign hazard = valid[0] & _072_;
   assign _073_ = ~ hazard;
   assign o__ready = step & _073_;
-  assign _signature__addr = writing ? waiting2[40:29] : fetch[40:29];
+  assign address = writing ? waiting2[40:29] : fetch[40:29];
   assign _001_ = ~ writing;
   assign _002_ = _001_ & valid[0];
   assign _003_ = fetch[1:0] != 2'h2;
-  assign _signature__en = _002_ & _003_;
+  assign read = _002_ & _003_;
   assign _004_ = waiting2[40:29] == fetch[40:29];
-  assign bypass = _signature__en_22 & _004_;
+  assign bypass = write & _004_;
   assign _005_ = loaded[16:2] - old[62:48];
   assign _006_ = step & valid[1];
   assign _007_ = loaded[1:0] == 1'h0;
   assign weights__en = _006_ & _007_;
   assign _008_ = aged[1:0] == 1'h0;
   assign _009_ = _008_ ? weights__data[5:0] : 6'h00;
-  assign _074_ = _075_ ? waiting2[50] : o__payload_63[41];
-  assign _076_ = _077_ ? _074_ : o__payload_63[41];
+  assign _074_ = _075_ ? waiting2[50] : o__payload_62[41];
+  assign _076_ = _077_ ? _074_ : o__payload_62[41];
   assign _078_ = _079_ ? 1'h0 : _076_;
-  assign _080_ = _081_ ? waiting2[28:23] : o__payload_63[28:23];
-  assign _082_ = _083_ ? _080_ : o__payload_63[28:23];
+  assign _080_ = _081_ ? waiting2[28:23] : o__payload_62[28:23];
+  assign _082_ = _083_ ? _080_ : o__payload_62[28:23];
   assign _084_ = _085_ ? 6'h00 : _082_;
-  assign _086_ = _087_ ? waiting2[22:17] : o__payload_63[22:17];
-  assign _088_ = _089_ ? _086_ : o__payload_63[22:17];
+  assign _086_ = _087_ ? waiting2[22:17] : o__payload_62[22:17];
+  assign _088_ = _089_ ? _086_ : o__payload_62[22:17];
   assign _090_ = _091_ ? 6'h00 : _088_;
-  assign _092_ = _093_ ? waiting2[16:2] : o__payload_63[16:2];
-  assign _094_ = _095_ ? _092_ : o__payload_63[16:2];
+  assign _092_ = _093_ ? waiting2[16:2] : o__payload_62[16:2];
+  assign _094_ = _095_ ? _092_ : o__payload_62[16:2];
   assign _096_ = _097_ ? 15'h0000 : _094_;
-  assign _098_ = _099_ ? waiting2[1:0] : o__payload_63[1:0];
-  assign _100_ = _101_ ? _098_ : o__payload_63[1:0];
+  assign _098_ = _099_ ? waiting2[1:0] : o__payload_62[1:0];
+  assign _100_ = _101_ ? _098_ : o__payload_62[1:0];
   assign _102_ = _103_ ? 2'h0 : _100_;
-  assign _104_ = _105_ ? spiking : o__payload_63[40:29];
-  assign _106_ = _107_ ? _104_ : o__payload_63[40:29];
+  assign _104_ = _105_ ? spiking : o__payload_62[40:29];
+  assign _106_ = _107_ ? _104_ : o__payload_62[40:29];
   assign _108_ = _109_ ? 12'h000 : _106_;
   assign _110_ = _111_ ? fires : has_fired;
   assign _112_ = _113_ ? 1'h0 : _110_;
@@ -12339,21 +12401,21 @@ module hfirst_core_s1_block(rst, o__ready_62, step, weights__en, port_115_0, i__
   assign _126_ = _127_ ? old[47:0] : unleaked;
   assign _128_ = _129_ ? _049_ : amount;
   assign _130_ = _131_ ? _043_ : old;
-  assign _132_ = _133_ ? o__payload_60[50] : fetch[50];
+  assign _132_ = _133_ ? o__payload_59[50] : fetch[50];
   assign _134_ = _135_ ? _132_ : fetch[50];
-  assign _136_ = _137_ ? o__payload_60[49] : fetch[49];
+  assign _136_ = _137_ ? o__payload_59[49] : fetch[49];
   assign _138_ = _139_ ? _136_ : fetch[49];
-  assign _140_ = _141_ ? o__payload_60[48:41] : fetch[48:41];
+  assign _140_ = _141_ ? o__payload_59[48:41] : fetch[48:41];
   assign _142_ = _143_ ? _140_ : fetch[48:41];
-  assign _144_ = _145_ ? o__payload_60[40:29] : fetch[40:29];
+  assign _144_ = _145_ ? o__payload_59[40:29] : fetch[40:29];
   assign _146_ = _147_ ? _144_ : fetch[40:29];
-  assign _148_ = _149_ ? o__payload_60[28:23] : fetch[28:23];
+  assign _148_ = _149_ ? o__payload_59[28:23] : fetch[28:23];
   assign _150_ = _151_ ? _148_ : fetch[28:23];
-  assign _152_ = _153_ ? o__payload_60[22:17] : fetch[22:17];
+  assign _152_ = _153_ ? o__payload_59[22:17] : fetch[22:17];
   assign _154_ = _155_ ? _152_ : fetch[22:17];
-  assign _156_ = _157_ ? o__payload_60[16:2] : fetch[16:2];
+  assign _156_ = _157_ ? o__payload_59[16:2] : fetch[16:2];
   assign _158_ = _159_ ? _156_ : fetch[16:2];
-  assign _160_ = _161_ ? o__payload_60[1:0] : fetch[1:0];
+  assign _160_ = _161_ ? o__payload_59[1:0] : fetch[1:0];
   assign _162_ = _163_ ? _160_ : fetch[1:0];
   assign _164_ = _165_ ? waiting1 : waiting2;
   assign _166_ = _167_ ? summed : waiting1;
@@ -12365,7 +12427,7 @@ module hfirst_core_s1_block(rst, o__ready_62, step, weights__en, port_115_0, i__
   assign _178_ = _179_ ? fetch : loaded;
   assign _180_ = _181_ ? { valid[5:1], _038_ } : valid[6:1];
   assign _182_ = _183_ ? 6'h00 : _180_;
-  assign _184_ = _185_ ? o__valid_59 : valid[0];
+  assign _184_ = _185_ ? o__valid_58 : valid[0];
   assign _186_ = _187_ ? _184_ : valid[0];
   assign _188_ = _189_ ? 1'h0 : _186_;
   assign _190_ = _191_ ? 1'h1 : writing;
@@ -12400,14 +12462,22 @@ module hfirst_core_s1_block(rst, o__ready_62, step, weights__en, port_115_0, i__
     .o__ready(step),
     .rst(rst)
   );
+  hfirst_core_ram0 potentials (
+    .address(address),
+    .clk(clk),
+    .read(read),
+    .read_data(read_data),
+    .write(write),
+    .write_data(write_data)
+  );
   hfirst_core_s1_block_walker walker (
     .clk(clk),
     .i__payload(i__payload),
     .i__ready(i__ready),
     .i__valid_1(i__valid),
-    .o__payload(o__payload_60),
+    .o__payload(o__payload_59),
     .o__ready_10(o__ready),
-    .o__valid(o__valid_59),
+    .o__valid(o__valid_58),
     .rst(rst)
   );
   assign i__payload_1 = i__payload;
@@ -12426,7 +12496,7 @@ module hfirst_core_s1_block(rst, o__ready_62, step, weights__en, port_115_0, i__
   assign switching = step;
   assign potentials_accesses = { 1'h0, _034_ };
   assign kernels_accesses = { 1'h0, weights__en };
-  assign port_115_0 = _034_;
+  assign port_114_0 = _034_;
   assign i__payload_kind = i__payload[1:0];
   assign i__payload_tick = i__payload[16:2];
   assign i__payload_x = i__payload[22:17];
@@ -12551,38 +12621,38 @@ module hfirst_core_s1_block(rst, o__ready_62, step, weights__en, port_115_0, i__
   assign waiting1_result_potentials_2_ = waiting1_result[35:24];
   assign waiting1_result_potentials_3_ = waiting1_result[47:36];
   assign waiting1_result_above = waiting1_result[51:48];
-  assign _signature__data_potentials = _signature__data[47:0];
-  assign _signature__data_potentials_0_ = _signature__data[11:0];
-  assign _signature__data_potentials_1_ = _signature__data[23:12];
-  assign _signature__data_potentials_2_ = _signature__data[35:24];
-  assign _signature__data_potentials_3_ = _signature__data[47:36];
-  assign _signature__data_stamp = _signature__data[62:48];
-  assign _signature__data_fired = _signature__data[63];
-  assign o__payload_60_kind = o__payload_60[1:0];
-  assign o__payload_60_tick = o__payload_60[16:2];
-  assign o__payload_60_x = o__payload_60[22:17];
-  assign o__payload_60_y = o__payload_60[28:23];
-  assign o__payload_60_address = o__payload_60[40:29];
-  assign o__payload_60_weight_address = o__payload_60[48:41];
-  assign o__payload_60_first_word = o__payload_60[49];
-  assign o__payload_60_announce = o__payload_60[50];
-  assign _signature__data_61_potentials = _signature__data_61[47:0];
-  assign _signature__data_61_potentials_0_ = _signature__data_61[11:0];
-  assign _signature__data_61_potentials_1_ = _signature__data_61[23:12];
-  assign _signature__data_61_potentials_2_ = _signature__data_61[35:24];
-  assign _signature__data_61_potentials_3_ = _signature__data_61[47:36];
-  assign _signature__data_61_stamp = _signature__data_61[62:48];
-  assign _signature__data_61_fired = _signature__data_61[63];
-  assign o__payload_63_kind = o__payload_63[1:0];
-  assign o__payload_63_tick = o__payload_63[16:2];
-  assign o__payload_63_x = o__payload_63[22:17];
-  assign o__payload_63_y = o__payload_63[28:23];
-  assign o__payload_63_spiking = o__payload_63[40:29];
-  assign o__payload_63_closes = o__payload_63[41];
+  assign write_data_potentials = write_data[47:0];
+  assign write_data_potentials_0_ = write_data[11:0];
+  assign write_data_potentials_1_ = write_data[23:12];
+  assign write_data_potentials_2_ = write_data[35:24];
+  assign write_data_potentials_3_ = write_data[47:36];
+  assign write_data_stamp = write_data[62:48];
+  assign write_data_fired = write_data[63];
+  assign o__payload_59_kind = o__payload_59[1:0];
+  assign o__payload_59_tick = o__payload_59[16:2];
+  assign o__payload_59_x = o__payload_59[22:17];
+  assign o__payload_59_y = o__payload_59[28:23];
+  assign o__payload_59_address = o__payload_59[40:29];
+  assign o__payload_59_weight_address = o__payload_59[48:41];
+  assign o__payload_59_first_word = o__payload_59[49];
+  assign o__payload_59_announce = o__payload_59[50];
+  assign read_data_potentials = read_data[47:0];
+  assign read_data_potentials_0_ = read_data[11:0];
+  assign read_data_potentials_1_ = read_data[23:12];
+  assign read_data_potentials_2_ = read_data[35:24];
+  assign read_data_potentials_3_ = read_data[47:36];
+  assign read_data_stamp = read_data[62:48];
+  assign read_data_fired = read_data[63];
+  assign o__payload_62_kind = o__payload_62[1:0];
+  assign o__payload_62_tick = o__payload_62[16:2];
+  assign o__payload_62_x = o__payload_62[22:17];
+  assign o__payload_62_y = o__payload_62[28:23];
+  assign o__payload_62_spiking = o__payload_62[40:29];
+  assign o__payload_62_closes = o__payload_62[41];
   assign _062_[51] = fetch[51];
-  assign _signature__data[47:0] = _032_;
-  assign _signature__data[62:48] = _029_[14:0];
-  assign _signature__data[63] = _027_;
+  assign write_data[47:0] = _032_;
+  assign write_data[62:48] = _029_[14:0];
+  assign write_data[63] = _027_;
   assign i__payload_45[29:24] = _016_;
   assign i__payload_45[23:12] = amount;
   assign i__payload_45[11:0] = unleaked[47:36];
@@ -12630,7 +12700,7 @@ module hfirst_core_s1_block(rst, o__ready_62, step, weights__en, port_115_0, i__
   assign _111_ = _051_;
   assign _113_ = rst;
   assign _070_ = _112_;
-  assign _115_ = o__ready_62;
+  assign _115_ = o__ready_61;
   assign _117_ = _052_;
   assign _119_ = _051_;
   assign _121_ = rst;

@@ -6,9 +6,6 @@ from typing import Any
 from amaranth import Module, Mux, Signal, Value
 from amaranth.lib import data, stream, wiring
 
-# The attribute of a memory that its block clears before use, and reads and writes through one port.
-SINGLE_PORT_RAM = "hwmodel_single_port_ram"
-
 
 def fields(**shapes: Any) -> stream.Signature:
     """The signature of a stream whose payload has these fields."""

@@ -23,6 +23,8 @@ from .kernel import Kernel
 from .params import HFirstParams, TemplateParams
 from .templates import Templates
 
+MAX_FEATURES = 200_000
+
 
 class Readout(ReadoutParams):
     classifier: Literal[Classifier, "templates"] = "liblinear"  # type: ignore[assignment]
@@ -41,7 +43,12 @@ class Sections(Settings):
     hardware: Target = Target()
 
     @model_validator(mode="after")
-    def _hardware_keeps_time(self) -> Self:
+    def _can_be_built(self) -> Self:
+        if self.hfirst.n_features > MAX_FEATURES:
+            raise ValueError(
+                f"C1 would have {self.hfirst.n_features:,} neurons, and a classifier in hardware "
+                f"takes at most {MAX_FEATURES:,}; raise hfirst.pool"
+            )
         periods = [self.hfirst.refractory]
         if self.readout.classifier == "templates":
             periods += [self.templates.refractory, self.templates.c2_refractory]

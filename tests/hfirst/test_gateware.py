@@ -4,6 +4,8 @@ import itertools
 
 import numpy as np
 import pytest
+from amaranth import ResetInserter, Signal
+from amaranth.sim import Simulator
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -129,3 +131,38 @@ def test_the_saturation_corner_saturates(bits):
     params, wider = (HFirstParams(potential_bits=width) for width in (bits, 32))
     events = corner_recordings(params, 15, 32)["saturation"]
     assert reference.s1(events, params).tolist() != reference.s1(events, wider).tolist()
+
+
+@pytest.mark.parametrize("cycles_before", [70, 101, 150, 333])
+def test_a_reset_at_any_moment_starts_afresh(cycles_before):
+    params = HFirstParams(sensor_size=(3, 3), kernel_size=3, orientations=2, threshold=60, pool=2)
+    classifier = FixedLinear(np.arange(16).reshape(2, 8), np.array([5, 0]), 2, True, False, 4)
+    case = Golden(params, classifier, Layout(lanes=1)).case(
+        make_events(1000 * np.arange(9), 1, 1, 1)
+    )
+    core, reset, scores = (
+        HFirstCore(params=params, classifier=classifier, layout=Layout(lanes=1)),
+        Signal(),
+        [],
+    )
+
+    async def bench(context):
+        context.set(core.i.p, {"t": 2000, "x": 1, "y": 1, "p": 1, "keep": 1, "last": 1})
+        context.set(core.i.valid, 1)
+        await context.tick().repeat(cycles_before)
+        context.set(reset, 1)
+        await context.tick()
+        context.set(reset, 0)
+        for beat in rows_as_dicts(case.beats):
+            context.set(core.i.p, beat)
+            await context.tick().until(core.i.ready)
+        context.set(core.i.valid, 0)
+        for _ in range(2):
+            scores.extend(await context.tick().sample(core.score.p.value).until(core.score.valid))
+
+    simulator = Simulator(ResetInserter(reset)(core))
+    simulator.add_clock(1e-6)
+    simulator.add_testbench(bench)
+    simulator.run_until(5e-3)
+    assert len(case.expected["c1"])
+    assert scores == case.expected["score"]["value"].tolist()

@@ -9,7 +9,8 @@ from amaranth.lib import data, memory, wiring
 from amaranth.lib.wiring import In, Out
 
 from ...core.fixed import signed_bits
-from ...fpga.blocks import SINGLE_PORT_RAM, Block, copy_fields
+from ...fpga.blocks import Block, copy_fields
+from ...fpga.ram import SinglePortRam
 from ...fpga.ticker import Kind
 from ..params import HFirstParams
 from .lane import Lane, leak_amount
@@ -47,11 +48,9 @@ class S1(Block):
 
         m.submodules.walker = walker = Walker(params=params, layout=layout)
         wiring.connect(m, wiring.flipped(self.i), walker.i)
-        m.submodules.potentials = state = memory.Memory(
+        m.submodules.potentials = state = SinglePortRam(
             shape=word,
             depth=params.planes * params.sensor_size[0] * params.sensor_size[1] * words,
-            init=[],
-            attrs={SINGLE_PORT_RAM: 1},
         )
         padded = np.pad(
             params.kernels.transpose(1, 2, 0),
@@ -61,7 +60,7 @@ class S1(Block):
         m.submodules.kernels = kernels = memory.Memory(
             shape=data.ArrayLayout(signed(weight_bits), n_lanes), depth=len(rows), init=rows
         )
-        read, write, weights = state.read_port(), state.write_port(), kernels.read_port()
+        weights = kernels.read_port()
 
         # A word waits after `summed` until its pixel's last word is there too, since a spike in
         # any of them resets them all.
@@ -92,14 +91,13 @@ class S1(Block):
         # The word being written in this step was read before the write.
         bypass = Signal()
         old = Signal(word, reset_less=True)
-        address = Mux(writing, done.address, fetch.address)
         m.d.comb += [
-            read.addr.eq(address),
-            read.en.eq(~writing & valid[0] & (fetch.kind != Kind.END)),
-            bypass.eq(write.en & (done.address == fetch.address)),
+            state.address.eq(Mux(writing, done.address, fetch.address)),
+            state.read.eq(~writing & valid[0] & (fetch.kind != Kind.END)),
+            bypass.eq(state.write & (done.address == fetch.address)),
         ]
         with m.If(step & valid[0] & (fetch.kind != Kind.END)):
-            m.d.sync += old.eq(Mux(bypass, write.data, read.data))
+            m.d.sync += old.eq(Mux(bypass, state.write_data, state.read_data))
 
         elapsed = Signal(layout.stamp_bits)
         amount = Signal(params.potential_bits, reset_less=True)
@@ -145,11 +143,10 @@ class S1(Block):
             m.d.comb += spiking.eq(Cat(result.above for result in reversed(results)))
         m.d.comb += [
             fires.eq(Mux(done.first_word, spiking.any(), has_fired)),
-            write.addr.eq(address),
-            write.en.eq(step & valid[-1] & (clearing | ~done.resting)),
-            write.data.fired.eq(clearing | fires),
-            write.data.stamp.eq(Mux(clearing, -params.refractory, done.tick)),
-            write.data.potentials.eq(Mux(clearing | fires, 0, results[-1].potentials)),
+            state.write.eq(step & valid[-1] & (clearing | ~done.resting)),
+            state.write_data.fired.eq(clearing | fires),
+            state.write_data.stamp.eq(Mux(clearing, -params.refractory, done.tick)),
+            state.write_data.potentials.eq(Mux(clearing | fires, 0, results[-1].potentials)),
         ]
         with m.If(self.o.ready):
             m.d.sync += self.o.valid.eq(0)
@@ -161,7 +158,7 @@ class S1(Block):
 
         m.d.comb += [
             self.switching.eq(step),
-            self.accesses["potentials"].eq(read.en | write.en),
+            self.accesses["potentials"].eq(state.read | state.write),
             self.accesses["kernels"].eq(weights.en),
         ]
         return m
