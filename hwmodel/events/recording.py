@@ -7,10 +7,12 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from ..core.errors import InputError
+from ..core.jit import kernel
 
 EVENT = np.dtype([("t", np.int64), ("x", np.uint16), ("y", np.uint16), ("p", np.uint8)], align=True)
 MAX_SENSOR_SIDE = 2048
 MAX_T_US = 1 << 62
+NUMBERS = "?fd" + np.typecodes["AllInteger"]  # the types that a field may have
 
 Events = NDArray[np.void]
 SensorSize = tuple[int, int]  # width, height
@@ -27,22 +29,37 @@ def as_events(events: Any, name: str = "recording") -> Events:
     """Any structured array with fields t, x, y and p, in the layout that the kernels take."""
     if not isinstance(events, np.ndarray) or events.ndim != 1:
         raise InputError(f"{name}: expected a 1-D structured array, not {_describe(events)}")
-    if events.dtype == EVENT:
-        return events if events.flags.carray else events.copy()
-    if not set("txyp") <= set(events.dtype.names or ()):
-        raise InputError(f"{name}: needs fields t, x, y and p, but its type is {events.dtype}")
-    limits = {"t": (0, MAX_T_US), "x": (0, 0xFFFF), "y": (0, 0xFFFF), "p": (-1, 1)}
-    for field, (low, high) in limits.items():
-        column = events[field]
-        if column.dtype.kind not in "biu" and not (
-            column.dtype.kind == "f" and np.array_equal(column, np.floor(column))
-        ):
-            unit = " of microseconds" if field == "t" else ""
-            raise InputError(f"{name}: {field} must hold whole numbers{unit}")
-        if len(column) and not low <= column.min().item() <= column.max().item() <= high:
-            value = column.min() if column.min() < low else column.max()
-            raise InputError(f"{name}: {field} must lie in {low}..{high}, not {value}")
-    return make_events(events["t"], events["x"], events["y"], events["p"] > 0)
+    events = np.asarray(events)
+    if events.dtype is EVENT and events.flags.carray:
+        return events
+    fields: Any = events.dtype.fields or {}
+    if not all(field in fields and fields[field][0].char in NUMBERS for field in "txyp"):
+        raise InputError(
+            f"{name}: needs numbers in fields t, x, y and p, but its type is {events.dtype}"
+        )
+    if len(fields) > 4 or not events.dtype.isnative:
+        events = events[list("txyp")].astype([(key, fields[key][0].char) for key in "txyp"])
+    converted = np.zeros(len(events), EVENT)
+    wrong = _convert(events, converted)
+    if wrong >= 0:
+        raise InputError(
+            f"{name}: event {wrong} {describe_event(events[wrong])} breaks a rule: t is a whole "
+            "number of microseconds in 0..2^62, x and y are in 0..65535, and p is -1, 0 or 1"
+        )
+    return converted
+
+
+@kernel
+def _convert(events: Events, converted: Events) -> int:
+    """Returns the index of the first event that does not survive the copy, or -1."""
+    for i in range(len(events)):
+        given, kept = events[i], converted[i]
+        kept.t, kept.x, kept.y, kept.p = given.t, given.x, given.y, given.p > 0
+        same = (kept.t == given.t) & (kept.x == given.x) & (kept.y == given.y)
+        polar = (given.p == 1) | (given.p == 0) | (given.p == -1)
+        if not (same & polar & (0 <= kept.t <= MAX_T_US)):
+            return i
+    return -1
 
 
 def checked(events: Any, sensor_size: SensorSize, name: str = "recording") -> Events:

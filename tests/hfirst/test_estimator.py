@@ -46,7 +46,11 @@ def test_any_layout_or_order_of_events_gives_the_same(dataset, hfirst):
         tonic[field] = events[field]
     signed = tonic.copy()
     signed["p"] = 2 * tonic["p"] - 1
-    counts = hfirst.transform([events, tonic, signed, events[::-1], np.repeat(events, 2)[::2]])
+    odd = tonic.astype([("x", ">u2"), ("y", "f4"), ("t", ">i8"), ("p", bool)])
+    frozen = np.frombuffer(events.tobytes(), events.dtype)
+    counts = hfirst.transform(
+        [events, tonic, signed, odd, frozen, events[::-1], np.repeat(events, 2)[::2]]
+    )
     assert counts[0].any()
     assert (counts == counts[0]).all()
 
@@ -71,8 +75,16 @@ def test_nothing_gives_zeros(hfirst):
         (make_events([-5], 0, 0, 1), "time outside"),
         (make_events([5], 0, 0, 2), "polarity"),
         (np.zeros((3, 4)), "1-D structured array"),
-        (np.array([(0.5, 1, 1, 1)], [(name, float) for name in "txyp"]), "whole numbers of micro"),
-        (np.array([(0, -1, 1, 1)], [(name, int) for name in "txyp"]), "x must lie in"),
+        (
+            np.array([(0.5, 1, 1, 1)], [(name, float) for name in "txyp"]),
+            r"event 0 \(t=0.5.*whole number of micro",
+        ),
+        (np.array([(0, -1, 1, 1)], [(name, int) for name in "txyp"]), r"event 0 \(t=0, x=-1"),
+        (np.array([(0, 1 << 16, 1, 1)], [(name, int) for name in "txyp"]), "x=65536"),
+        (np.array([(np.nan, 1, 1, 1)], [(name, float) for name in "txyp"]), "t=nan"),
+        (np.zeros(2, [(name, int) for name in "xyt"]), "needs numbers in fields t, x, y and p"),
+        (np.zeros(2, [(name, "U1") for name in "xytp"]), "needs numbers in fields"),
+        (np.zeros(2), "needs numbers in fields"),
     ],
 )
 def test_bad_recordings(hfirst, events, message):
