@@ -38,5 +38,6 @@ def draw_raster(params: HFirstParams, events: Events, figure: "Figure") -> None:
             t_ms, spikes["y"], s=9, c=angles, cmap="hsv", vmin=0, vmax=180, linewidths=0
         )
         axes.set(ylabel=f"{len(spikes):,} {name} spikes\nrow", ylim=(rows - 0.5, -0.5))
+        axes.locator_params("y", integer=True)
     layers[-1].set_xlabel("time (ms)")
     figure.colorbar(dots, ax=layers, label="orientation (°)", ticks=range(0, 181, 45), pad=0.01)

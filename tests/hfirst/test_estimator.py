@@ -3,9 +3,12 @@ import pytest
 from sklearn.base import clone
 from sklearn.model_selection import GridSearchCV, cross_val_score
 from sklearn.pipeline import make_pipeline
+from sklearn.utils import estimator_checks
 
 import hwmodel
 from hwmodel.events.recording import make_events
+from hwmodel.hfirst.params import HFirstParams, TemplateParams
+from hwmodel.readout.params import ReadoutParams
 
 
 @pytest.fixture(scope="module")
@@ -106,3 +109,31 @@ def test_bad_recordings(hfirst, events, message):
 def test_impossible_parameters(parameters, message):
     with pytest.raises(ValueError, match=message):
         hwmodel.HFirst(**parameters).fit([])
+
+
+@pytest.mark.parametrize("estimator", [hwmodel.HFirst, hwmodel.HFirstTemplates])
+@pytest.mark.parametrize(
+    "check",
+    [
+        estimator_checks.check_estimator_cloneable,
+        estimator_checks.check_estimator_repr,
+        estimator_checks.check_no_attributes_set_in_init,
+        estimator_checks.check_parameters_default_constructible,
+        estimator_checks.check_get_params_invariance,
+        estimator_checks.check_set_params,
+    ],
+)
+def test_conformance_as_far_as_it_needs_no_matrix(estimator, check):
+    check(estimator.__name__, estimator())
+
+
+@pytest.mark.parametrize(
+    ("estimator", "params"),
+    [
+        (hwmodel.HFirst, HFirstParams),
+        (hwmodel.HFirstTemplates, TemplateParams),
+        (hwmodel.LinearReadout, ReadoutParams),
+    ],
+)
+def test_defaults_are_a_studys(estimator, params):
+    assert params.of(estimator()) == params()
