@@ -103,7 +103,10 @@ module hfirst_core_ram0 (
 endmodule
 
 // The rest is a netlist from Amaranth: one module per component, with Verilog's own rules for
-// extending operands, initial values on registers, and some wires kept only for their names.
+// extending operands, initial values on registers, comparisons that small sizes make constant,
+// and some wires kept only for their names.
+/* verilator lint_off CMPCONST */
+/* verilator lint_off UNSIGNED */
 /* verilator lint_off PROCASSINIT */
 /* verilator lint_off UNUSEDSIGNAL */
 /* verilator lint_off WIDTHEXPAND */

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 from typer import Argument, Option
 
-from ..core.errors import HwmodelError
+from ..core.errors import HwmodelError, InputError
 from ..core.files import numbered_folder
 
 if TYPE_CHECKING:
@@ -24,6 +24,8 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 
+COCOTB_RECORDINGS = 2
+
 ModelFile = Annotated[Path, Argument(help="A model.npz from `hwmodel run`.")]
 Out = Annotated[Path | None, Option(metavar="DIR", help="[default: a new folder under out/]")]
 TestData = Annotated[
@@ -36,10 +38,12 @@ def _folder(out: Path | None, name: str) -> AbstractContextManager[Path]:
     return nullcontext(out) if out else numbered_folder(Path("out", name))
 
 
-def _sample(data: Path | None, most: int) -> "Recordings":
+def _sample(data: Path | None, most: int | None, default: int) -> "Recordings":
     from ..events.sources import find_recordings
 
-    return find_recordings([data] if data else []).sample(most)
+    if most and not data:
+        raise InputError("--recordings needs --data")
+    return find_recordings([data] if data else []).sample(most or default)
 
 
 @app.command()
@@ -60,7 +64,7 @@ def run(
     """Train, quantise, verify and cost a network, with a report."""
     from ..study.files import parse_assignments
     from ..study.run import run_study
-    from ..study.summary import summary
+    from ..study.summary import scope, summary
     from . import terminal
 
     changes = parse_assignments(assignments or [])
@@ -68,6 +72,7 @@ def run(
         report = run_study(
             study, data=data, folds=folds, set=changes, hardware=not no_hardware, out=folder
         )
+    terminal.say(scope(report))
     terminal.figures(summary(report))
     terminal.say(f"Report: {folder / 'report.html'}")
 
@@ -97,8 +102,8 @@ def verilog(
     name: Annotated[str | None, Option(help="Of the top module.")] = None,
     data: TestData = None,
     recordings: Annotated[
-        int, Option(min=1, metavar="N", help="The most to take from --data.")
-    ] = 2,
+        int | None, Option(min=1, metavar="N", help="The most to take from --data. [default: 2]")
+    ] = None,
     out: Out = None,
 ) -> None:
     """Write the core as one Verilog file, with a cocotb testbench."""
@@ -106,7 +111,9 @@ def verilog(
     from . import terminal
 
     with _folder(out, "verilog") as folder, terminal.progress():
-        load_model(model).export(folder, name=name, recordings=_sample(data, recordings))
+        load_model(model).export(
+            folder, name=name, recordings=_sample(data, recordings, COCOTB_RECORDINGS)
+        )
     terminal.say(f"Verilog and testbench: {folder}")
 
 
@@ -131,10 +138,10 @@ def cosim(
     from ..study.summary import cosim_row
     from . import terminal
 
-    most = recordings or (sys.maxsize if simulator == "batch" else 2)
+    most = sys.maxsize if simulator == "batch" else COCOTB_RECORDINGS
     with _folder(out, "cosim") as folder, terminal.progress():
         result = load_model(model).cosimulate(
-            _sample(data, most), folder, simulator=simulator, verilog=verilog
+            _sample(data, recordings, most), folder, simulator=simulator, verilog=verilog
         )
     terminal.figures([cosim_row(result)])
     terminal.say(f"Results: {folder / 'results.xml'}")

@@ -54,11 +54,15 @@ def read_bytes(path: StrPath) -> bytes:
 @contextmanager
 def numbered_folder(path: Path) -> Iterator[Path]:
     """Claim `path`, or else `path-2` and so on, and give it up again if nothing was put there."""
-    for number in itertools.count(1):
-        folder = path if number == 1 else path.with_name(f"{path.name}-{number}")
-        with suppress(FileExistsError):
-            folder.mkdir(parents=True)
-            break
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        for number in itertools.count(1):
+            folder = path if number == 1 else path.with_name(f"{path.name}-{number}")
+            with suppress(FileExistsError):
+                folder.mkdir()
+                break
+    except OSError as error:
+        raise InputError(f"{path.parent}: cannot make a folder in it: {error.strerror}") from error
     try:
         yield folder
     finally:

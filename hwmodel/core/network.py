@@ -30,7 +30,7 @@ class Hardware(Protocol):
     def cases(self, recordings: Any) -> list[Any]:
         """What the golden model expects of each recording."""
 
-    def export(self, folder: Path, *, name: str | None = None, recordings: Any = ()) -> None:
+    def export(self, folder: Path, *, name: str | None, recordings: Any, seed: int) -> None:
         """Write the design and what tests it."""
 
     def cosimulate(

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from typing import Any, Self
 
 import numpy as np
-from pydantic import BaseModel, ConfigDict, ValidationError, field_validator
+from pydantic import BaseModel, ConfigDict, ValidationError, ValidationInfo, field_validator
 
 from .errors import InputError
 
@@ -19,9 +19,14 @@ class Settings(BaseModel):
 
     @field_validator("*", mode="before")
     @classmethod
-    def _plain(cls, value: Any) -> Any:
-        """Parameter grids hold NumPy scalars."""
-        return value.item() if isinstance(value, np.generic) else value
+    def _plain(cls, value: Any, info: ValidationInfo) -> Any:
+        value = value.item() if isinstance(value, np.generic) else value  # as grids hold them
+        if (
+            isinstance(value, bool)
+            and cls.model_fields[str(info.field_name)].annotation is not bool
+        ):
+            raise ValueError("should not be true or false")
+        return value
 
     @classmethod
     def checked(cls, values: Mapping[str, Any]) -> Self:
@@ -56,7 +61,7 @@ class Settings(BaseModel):
             return f"{key}: {problem['ctx']['error']}".removeprefix(": ")
         if problem["type"] == "model_type":
             return f"{key} is a section of keys, not the value {problem['input']!r}"
-        rule = problem["msg"].removeprefix("Input ")
+        rule = problem["msg"].removeprefix("Input ").replace("Field required", "is too short")
         return f"{key} = {problem['input']!r}: {rule[0].lower()}{rule[1:]}"
 
     @classmethod

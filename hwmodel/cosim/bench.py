@@ -24,7 +24,7 @@ from .results import RESULTS, WAVEFORMS, junit
 SIMULATORS = ("batch", "icarus", "verilator")
 CHUNK = 16  # recordings behind one reset
 STALL = 0.2
-COCOTB_CYCLES = 1_000_000  # longer corner cases are left to the batch mode
+COCOTB_CYCLES = 1_000_000  # of a corner case's own work; longer ones are left to the batch mode
 
 
 @dataclass
@@ -47,12 +47,12 @@ class Bench:
         named = as_recordings(recordings)
         return [self.golden(named[i], name) for i, name in enumerate(named.names)]
 
-    def export(self, folder: Path, *, name: str | None = None, recordings: Any = ()) -> None:
+    def export(self, folder: Path, *, name: str | None, recordings: Any, seed: int) -> None:
         """Write `<name>.v`, and a `testbench` folder that checks it on corners and `recordings`."""
         verilog = self._generate(name)
         with staged(folder) as scratch:
             (scratch / f"{verilog.name}.v").write_text(verilog.text, "utf-8")
-            self._write_testbench(scratch / "testbench", verilog.name, recordings, seed=0)
+            self._write_testbench(scratch / "testbench", verilog.name, recordings, seed)
 
     def cosimulate(
         self,
@@ -100,10 +100,13 @@ class Bench:
 
     def _write_testbench(self, folder: Path, name: str, recordings: Any, seed: int) -> int:
         """Returns the number of corner cases in it."""
-        corners = [case for case in self.corners() if case.max_cycles <= COCOTB_CYCLES]
+        corners = self.corners()
+        # Clearing and classifying grow with the sensor, and every case pays for them.
+        budget = COCOTB_CYCLES + 2 * min(case.max_cycles for case in corners)
+        corners = [case for case in corners if case.max_cycles <= budget]
         save_cases(folder / "vectors.npz", corners + self.cases(recordings))
-        for template, file in [("test_core.py", f"test_{name}.py"), ("Makefile", "Makefile")]:
-            (folder / file).write_text(render(__package__, template, name=name, seed=seed), "utf-8")
+        for file in ("test_core.py", "Makefile"):
+            (folder / file).write_text(render(__package__, file, name=name, seed=seed), "utf-8")
         return len(corners)
 
     def _under_cocotb(
@@ -115,7 +118,7 @@ class Bench:
             corners = self._write_testbench(Path(name), design.name, recordings, seed)
             source = Path(name, f"{design.name}.v")
             source.write_text(design.text, "utf-8", "surrogateescape")
-            testbench = Path(name, f"test_{design.name}.py")
+            testbench = Path(name, "test_core.py")
             failures = run_testbench(testbench, source, simulator=simulator, out=folder).failures
         return _section(f"cocotb on {simulator}", len(recordings), corners, failures)
 

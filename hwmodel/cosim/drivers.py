@@ -43,7 +43,7 @@ class _Stream:
         """Wait for a clock edge at which the port is high."""
         await RisingEdge(self._dut.clk)
         while not self._read(field):
-            await RisingEdge(self._port(field))
+            await self._port(field).value_change  # to X as well as to 1
             await RisingEdge(self._dut.clk)
 
 

@@ -23,14 +23,16 @@ PROGRAMS = {"icarus": "iverilog", "verilator": "verilator"}
 
 
 class Verdict(NamedTuple):
-    tests: int
+    passed: int
     failures: list[str]
     waveform: Path | None
 
     def passed_or_raise(self) -> int:
         if self.failures:
             raise HwmodelError(f"{'; '.join(self.failures)}. Waveform: {self.waveform}")
-        return self.tests
+        if not self.passed:
+            raise HwmodelError("no test ran: every one was skipped")
+        return self.passed
 
 
 def run_testbench(
@@ -79,11 +81,13 @@ def run_testbench(
             for dump in [*workshop.glob("waves/*.fst"), *workshop.glob("waves/*.vcd")]:
                 waveform = out / f"mismatch{dump.suffix}"
                 shutil.move(dump, waveform)
-    return Verdict(len(tree.findall(".//testcase")), failures, waveform)
+    unpassed = len(failures) + len(tree.findall(".//skipped"))
+    return Verdict(len(tree.findall(".//testcase")) - unpassed, failures, waveform)
 
 
 def first_module(source: bytes, path: StrPath) -> str:
-    found = re.search(rb"^\s*module\s+(\w+)", source, re.MULTILINE)
+    code = re.sub(rb"//[^\n]*|/\*.*?\*/", b" ", source, flags=re.DOTALL)
+    found = re.search(rb"\bmodule\s+(\w+)", code)
     if not found:
         raise InputError(f"{path}: holds no Verilog module")
     return found[1].decode()

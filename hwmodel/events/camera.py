@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from pydantic import Field
+from pydantic import Field, NonNegativeFloat, PositiveFloat, ValidationError
 
 from ..core.errors import InputError
 from ..core.jit import kernel
@@ -23,7 +23,7 @@ class Saccade(NamedTuple):
     """One smooth movement of the image across the sensor."""
 
     start_ms: float
-    duration_ms: float
+    duration_ms: PositiveFloat
     dx: float
     dy: float
 
@@ -53,8 +53,14 @@ class Camera(Settings):
     """Standard deviation of the log of a pixel's threshold; assumed, not fitted."""
     jitter_px: float = Field(default=0.15, ge=0, le=100)
     """Standard deviation of `origin` from one recording to the next."""
-    noise_hz: tuple[float, float] = (0.0, 0.268)
+    noise_hz: tuple[NonNegativeFloat, NonNegativeFloat] = (0.0, 0.268)
     """Background OFF and ON events of one pixel."""
+
+    def __init__(self, **parameters: Any) -> None:
+        try:
+            super().__init__(**parameters)
+        except ValidationError as error:
+            raise InputError(self._explain(error.errors()[0])) from None
 
     def record(self, image: ArrayLike, *, seed: int | Sequence[int] = 0) -> Events:
         """Record an image of floats in [0, 1] or of bytes; the sensor is 6 pixels larger."""

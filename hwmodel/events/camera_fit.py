@@ -38,7 +38,7 @@ def fit_camera(images: NDArray[Any], recordings: Sequence[Events]) -> Camera:
     fixed = {"duration_us": duration_us, "noise_hz": tuple(noise_hz), "jitter_px": 0}
 
     def simulate(settings: dict[str, Any]) -> Floats:
-        simulated = Camera.checked(settings).record_all(images)
+        simulated = Camera(**settings).record_all(images)
         return np.stack([_frames(events, duration_us, shape) for events in simulated])
 
     def unpack(values: Floats) -> dict[str, Any]:
@@ -75,7 +75,7 @@ def fit_camera(images: NDArray[Any], recordings: Sequence[Events]) -> Camera:
     for _ in range(5):
         settings["threshold"] *= (simulate(settings).sum() / real.sum()) ** 0.8
     offsets = _centroids(real) - _centroids(simulate(settings))
-    return Camera.checked({**settings, "jitter_px": offsets.std(axis=0).mean()})
+    return Camera(**settings | {"jitter_px": offsets.std(axis=0).mean()})
 
 
 def _frames(events: Events, duration_us: int, shape: tuple[int, int]) -> Floats:

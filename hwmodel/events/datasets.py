@@ -9,9 +9,7 @@ from ..core.errors import InputError
 from ..core.files import StrPath
 from .camera import Camera
 from .recording import Recordings
-from .sources import find_sources, natural_order, open_sources
-
-SPLITS = ("train", "test")
+from .sources import SPLITS, Source, find_sources, natural_order, open_sources
 
 
 @dataclass(frozen=True)
@@ -29,24 +27,20 @@ class Dataset:
 def load_dataset(path: StrPath | None = None, *, seed: int = 0) -> Dataset:
     """List a data set with a folder per class, optionally under `Train` and `Test`.
 
-    Any level may be a zip file. Recordings load when they are used. With no path, this is
+    Folders may be zip files. Recordings load when they are used. With no path, this is
     scikit-learn's digits through the camera simulator, whose noise follows `seed`.
     """
     if path is None:
         return _digits(seed)
     sources = find_sources(path)
-    if not sources[0].folders:
-        raise InputError(f"{path}: a data set is a folder or a zip file with a folder per class")
-    deepest = max(len(source.folders) for source in sources)
-    for source in sources:
-        if source.folders[-1].lower() in SPLITS or len(source.folders) == 1 < deepest:
-            raise InputError(f"{source.name}: is not in a folder named after its class")
+    if not any(source.folders for source in sources):
+        raise InputError(f"{path}: has only one class; a data set has a folder for each")
+    _check_layout(sources)
+    sources = _without_copies(sources)
     names = [source.folders[-1] for source in sources]
     classes = tuple(sorted(set(names), key=natural_order))
     index = {name: i for i, name in enumerate(classes)}
-    splits = [_split(source.folders) for source in sources]
-    if None in splits and set(SPLITS) <= set(splits):
-        raise InputError(f"{sources[splits.index(None)].name}: is under neither Train nor Test")
+    splits = [_split(source) for source in sources]
     return Dataset(
         name=str(path),
         recordings=open_sources(sources),
@@ -56,9 +50,38 @@ def load_dataset(path: StrPath | None = None, *, seed: int = 0) -> Dataset:
     )
 
 
-def _split(folders: tuple[str, ...]) -> str | None:
-    """The nearest Train or Test below the path searched, whose own name means nothing."""
-    return next((name.lower() for name in folders[:0:-1] if name.lower() in SPLITS), None)
+def _split(source: Source) -> str | None:
+    return next((name.lower() for name in source.folders[::-1] if name.lower() in SPLITS), None)
+
+
+def _check_layout(sources: list[Source]) -> None:
+    """All class folders must lie side by side, or some other folder could be the class."""
+    homes: dict[tuple[str, ...], str] = {}
+    for folders, name in {source.folders: source.name for source in sources}.items():
+        if not folders or folders[-1].lower() in SPLITS:
+            raise InputError(f"{name}: is not in a folder named after its class")
+        homes.setdefault(tuple(each for each in folders[:-1] if each.lower() not in SPLITS), name)
+    splits = {_split(source): source.name for source in sources}
+    if None in splits and len(splits) > 1:
+        raise InputError(f"{splits[None]}: is under neither Train nor Test")
+    if len(homes) > 1:
+        first, second, *_ = homes.values()
+        raise InputError(
+            f"{first} and {second}: their class folders are in different places; a recording "
+            "goes directly in its class's folder, and only Train and Test may divide those"
+        )
+
+
+def _without_copies(sources: list[Source]) -> list[Source]:
+    """A copy, as from an archive beside its unpacked folder, would be tested after training."""
+    unique: dict[tuple[bool, str], Source] = {}
+    for source in sources:
+        key = (_split(source) == "train", f"{source.folders[-1]}/{source.name.rpartition('/')[2]}")
+        kept = unique.setdefault(key, source)
+        if kept is not source and kept.size() != source.size():
+            raise InputError(f"{kept.name} and {source.name}: are copies that differ; remove one")
+    # The order ignores how the files are packed, so that a seed always gives the same folds.
+    return [unique[key] for key in sorted(unique, key=lambda key: (key[0], natural_order(key[1])))]
 
 
 def _digits(seed: int) -> Dataset:

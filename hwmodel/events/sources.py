@@ -15,13 +15,15 @@ from .formats import DECODERS, decode, suffix
 from .recording import Recordings
 
 MAX_UNPACKED_BYTES = 1 << 30
+SPLITS = ("train", "test")
 
 
 class Source(NamedTuple):
     name: str
     folders: tuple[str, ...]
-    """The folders above the file, from the path searched down; a zip file counts as one."""
+    """The folders between the path searched and the file. A zip file may count as one."""
     read: Callable[[], bytes]
+    size: Callable[[], int]
 
 
 def find_sources(path: StrPath) -> list[Source]:
@@ -30,11 +32,11 @@ def find_sources(path: StrPath) -> list[Source]:
     if not path.exists():
         raise InputError(f"{path}: no such file or folder")
     if path.is_dir():
-        sources = list(_in_folder(path, (path.resolve().name,)))
+        sources = list(_in_folder(path, ()))
     elif suffix(path.name) == ".zip":
         sources = list(_in_archive(path, ()))
     else:
-        return [Source(str(path), (), partial(read_bytes, path))]
+        return [_file(str(path), ())]
     if not sources:
         raise InputError(f"{path}: holds no recordings ({', '.join(DECODERS)} files)")
     return sources
@@ -59,6 +61,10 @@ def _is_stray(name: str) -> bool:
     return name.startswith(".") or name == "__MACOSX"
 
 
+def _file(path: str, folders: tuple[str, ...]) -> Source:
+    return Source(path, folders, partial(read_bytes, path), partial(os.path.getsize, path))
+
+
 def _in_folder(folder: StrPath, above: tuple[str, ...]) -> Iterator[Source]:
     try:
         entries = sorted(os.scandir(folder), key=lambda entry: natural_order(entry.name))
@@ -71,9 +77,8 @@ def _in_folder(folder: StrPath, above: tuple[str, ...]) -> Iterator[Source]:
         if entry.name in subfolders:
             yield from _in_folder(entry.path, (*above, entry.name))
         elif suffix(entry.name) in DECODERS:
-            yield Source(entry.path, above, partial(read_bytes, entry.path))
-        # An archive beside its unpacked folder would count every recording twice.
-        elif suffix(entry.name) == ".zip" and Path(entry.name).stem not in subfolders:
+            yield _file(entry.path, above)
+        elif suffix(entry.name) == ".zip":
             yield from _in_archive(Path(entry.path), above)
 
 
@@ -84,11 +89,17 @@ def _in_archive(path: Path, above: tuple[str, ...]) -> Iterator[Source]:
         raise InputError(f"{path}: truncated or damaged: {error}") from error
     for member in sorted(archive.filelist, key=lambda member: natural_order(member.filename)):
         *folders, file = parts = member.filename.split("/")
-        if suffix(file) in DECODERS and not any(map(_is_stray, parts)):
-            name = f"{path}/{member.filename}"
-            yield Source(
-                name, (*above, path.stem, *folders), partial(_unpack, archive, member, name)
-            )
+        name = f"{path}/{member.filename}"
+        if any(map(_is_stray, parts)):
+            continue
+        if suffix(file) == ".zip":
+            raise InputError(f"{name}: is an archive inside an archive; unpack the outer one")
+        if suffix(file) in DECODERS:
+            # The archive's own name matters only where its folders do not say as much.
+            if path.stem.lower() in SPLITS or (len(folders) < 2 and folders != [path.stem]):
+                folders.insert(0, path.stem)
+            read = partial(_unpack, archive, member, name)
+            yield Source(name, (*above, *folders), read, partial(int, member.file_size))
 
 
 def _unpack(archive: zipfile.ZipFile, member: zipfile.ZipInfo, name: str) -> bytes:

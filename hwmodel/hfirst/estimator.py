@@ -9,7 +9,6 @@ from sklearn.base import BaseEstimator, ClassifierMixin, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
 from ..core.errors import InputError
-from ..core.network import SILENT
 from ..events.recording import Events, SensorSize
 from .kernel import Kernel
 from .params import HFirstParams, TemplateParams
@@ -93,6 +92,7 @@ class HFirstTemplates(ClassifierMixin, BaseEstimator):
 
     Attributes:
         classes_: The labels, sorted.
+        silent_label_: The answer when no class spikes: a negative number that is no class's, or "".
         templates_: The classifier; `templates_.weights` is [class, feature].
     """
 
@@ -120,17 +120,13 @@ class HFirstTemplates(ClassifierMixin, BaseEstimator):
             raise InputError(f"Got {len(counts)} recordings, but {len(labels)} labels")
         if len(self.classes_) < 2:
             raise InputError(f"A classifier needs two classes or more, not {self.classes_}")
+        numeric = self.classes_.dtype.kind in "biuf"
+        self.silent_label_ = min(int(self.classes_[0]), 0) - 1 if numeric else ""
         self.templates_ = Templates.learn(counts, labels, params)
         return self
 
     def predict(self, X: Iterable[Events]) -> NDArray[Any]:
-        """A masked array, in which a recording that made no class spike is masked."""
         check_is_fitted(self)
         hfirst = self.hfirst or HFirst()
         labels = self.templates_.predict(Kernel(hfirst.params), X, hfirst.n_jobs)
-        return np.ma.masked_where(labels == SILENT, self.classes_[np.maximum(labels, 0)])
-
-    def score(self, X: Iterable[Events], y: ArrayLike, sample_weight: Any = None) -> float:
-        """Accuracy, with silence counted wrong."""
-        right = np.ma.filled(self.predict(X) == np.asarray(y), False)
-        return float(np.average(right, weights=sample_weight))
+        return np.array([*self.classes_.tolist(), self.silent_label_])[labels]  # SILENT is last

@@ -132,6 +132,11 @@ def encode(settings: Sections, recordings: Recordings, n_jobs: int | None) -> En
 def fit(settings: Sections, encoded: Encoded, labels: Labels, seed: int) -> HFirstDesign:
     from ..readout.training import to_fixed, train
 
+    if not encoded.counts.any():
+        raise InputError(
+            "no training recording caused a C1 spike; check hfirst.threshold, hfirst.leak, "
+            "hfirst.polarity and the times in [prepare], which are microseconds"
+        )
     if settings.readout.classifier == "templates":
         return HFirstDesign(settings, Templates.learn(encoded.counts, labels, settings.templates))
     unrounded = train(encoded.counts, labels, settings.readout, seed)

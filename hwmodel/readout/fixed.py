@@ -50,7 +50,10 @@ class FixedLinear:
 
     def scores(self, counts: NDArray[Any]) -> NDArray[np.int64]:
         """[recording, output]."""
-        held = np.minimum(counts, (1 << self.count_bits) - 1, dtype=np.int64)
+        counts = np.asarray(counts)
+        if (counts < 0).any() or (counts.dtype.kind == "f" and (counts % 1).any()):
+            raise InputError("The fixed-point classifier takes spike counts: whole numbers from 0")
+        held = np.minimum(counts.astype(np.int64), (1 << self.count_bits) - 1)
         if not self.pattern:
             return held @ self.weights.T + self.biases
         lowest, span = offset_and_span(held, axis=1)

@@ -22,7 +22,7 @@ def train_softmax(
     wanted = np.eye(classes, dtype=np.float32)[:, labels[order]]
     weights = np.zeros((classes, inputs.shape[1]), np.float32)
     biases = np.zeros((classes, 1), np.float32)
-    with stage("Softmax", epochs) as advance:
+    with stage("Softmax", epochs) as advance, np.errstate(all="ignore"):  # the caller checks
         for _ in range(epochs):
             for start in range(0, len(inputs), batch_size):
                 batch = inputs[start : start + batch_size]

@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 from sklearn.linear_model import LogisticRegression, Perceptron
 from sklearn.svm import SVC, LinearSVC
 
+from ..core.errors import InputError
 from .fixed import FixedLinear, quantise
 from .linear import Linear
 from .params import ReadoutParams
@@ -42,6 +43,8 @@ def train(
         weights, biases = _fit(scale_patterns(features), labels, params, seed)
     else:
         weights, biases = _fit(features, labels, params, seed)
+    if not np.isfinite(weights).all():
+        raise InputError("training diverged; lower readout.learning_rate")
     n_classes = int(labels.max()) + 1
     if len(weights) == 1:  # two classes, and positive means the second
         weights, biases = np.vstack([-weights, weights]), np.hstack([-biases, biases])

@@ -39,7 +39,7 @@ def _read_file(path: Path) -> Table:
     try:
         table = tomllib.loads(read_bytes(path).decode("utf-8-sig"))
     except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
-        raise InputError(f"{path}: not a TOML file in UTF-8: {error}") from error
+        raise InputError(f"{path}: not valid TOML: {error}") from error
     data = table.get("data")
     if isinstance(data, dict) and isinstance(data.get("path"), str):
         data["path"] = str(path.parent / Path(data["path"]).expanduser())

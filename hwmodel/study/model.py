@@ -44,7 +44,9 @@ class Model:
         self, out: StrPath, *, name: str | None = None, recordings: Iterable[Any] = ()
     ) -> None:
         """Write the Verilog, and a testbench that covers corner cases and `recordings`."""
-        self.hardware.export(Path(out), name=name, recordings=self._prepared(recordings))
+        self.hardware.export(
+            Path(out), name=name, recordings=self._prepared(recordings), seed=self.study.seed
+        )
 
     def cases(self, recordings: Iterable[Any]) -> list[Any]:
         """The golden model's expectations, for `hwmodel.cosim.drivers.Scoreboard`."""
@@ -76,6 +78,9 @@ class Model:
         # A model travels, and where its data lay is nobody else's business.
         study = self.study.model_dump(mode="json", exclude={"data": {"path"}})
         saved.save(path, "model", {"study": study, "classes": self.classes}, self.design.arrays())
+
+    def __reduce__(self) -> Any:
+        return Model, (self.study, self.classes, self.design)  # without the cached hardware
 
     @cached_property
     def hardware(self) -> Hardware:

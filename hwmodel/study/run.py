@@ -12,7 +12,8 @@ from uuid import uuid4
 import numpy as np
 import tomli_w
 
-from ..core.files import StrPath, staged
+from ..core.errors import InputError
+from ..core.files import StrPath, read_bytes, staged
 from ..core.network import Labels, Section
 from ..core.progress import stage
 from ..core.saved import FORMAT
@@ -22,6 +23,8 @@ from . import evaluation, registry
 from .model import Model, raise_on_mismatch
 from .page import render_page
 from .settings import Study, load_study
+
+RESOLVED = "# Written by `hwmodel run`. The next run into this folder replaces it.\n"
 
 # The keys that a report has even when the hardware was skipped.
 HARDWARE_KEYS = {
@@ -54,6 +57,11 @@ def run_study(
     dataset = load_dataset(settings.data.path, seed=settings.seed)
     plan = evaluation.plan(dataset, settings.data, settings.seed)
     folder = Path(gettempdir(), f"hwmodel-{uuid4().hex}") if out is None else Path(out)
+    earlier = folder / "study.toml"
+    if earlier.exists() and not read_bytes(earlier).startswith(RESOLVED.strip().encode()):
+        raise InputError(
+            f"{earlier}: is not from an earlier run, and would be lost; write elsewhere"
+        )
     with staged(folder) as scratch:
         report = _run(Path(study).stem, settings, dataset, plan, hardware, scratch)
         for stale in (RESULTS, *WAVEFORMS):
@@ -83,7 +91,7 @@ def _run(
         **{section: dict.fromkeys(keys) for section, keys in HARDWARE_KEYS.items()},
     }
     model.save(folder / "model.npz")
-    model.hardware.export(folder)
+    model.export(folder)
     if hardware:
         sample = recordings[tested].sample(study.data.cosim_recordings)
         for section, values in model.hardware.evaluate(sample, folder, seed=study.seed).items():
@@ -98,7 +106,7 @@ def _run(
             report, study, study_toml, model.design.plots(recordings[int(tested[0])])
         )
     for file, text in [
-        ("study.toml", study_toml),
+        ("study.toml", RESOLVED + study_toml),
         ("report.json", json.dumps(report, indent=1) + "\n"),
         ("report.html", page),
     ]:

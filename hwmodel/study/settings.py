@@ -35,6 +35,10 @@ class Study(Settings):
     data: Data = Data()
     prepare: Preparation = Preparation()
 
+    def __reduce__(self) -> Any:
+        """Lets a model go to a worker process, although its class is made at run time."""
+        return validate, (self.model_dump(),)
+
 
 @cache
 def study_type(network: str) -> type[Study]:

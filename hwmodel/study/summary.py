@@ -27,6 +27,14 @@ def si(value: float, unit: str) -> str:
     return f"{value / 1000**power:.3g}\N{NO-BREAK SPACE}{PREFIXES[power]}{unit}"
 
 
+def scope(report: Mapping[str, Any]) -> str:
+    data = report["data"]
+    return (
+        f"{data['recordings']:,} recordings in {len(data['classes'])} classes. "
+        f"Accuracy is measured {report['accuracy']['method']}."
+    )
+
+
 def summary(report: Mapping[str, Any]) -> list[Row]:
     accuracy, energy, cosim, fpga = (report[key] for key in ("accuracy", "energy", "cosim", "fpga"))
     low, high = accuracy["ci95"]

@@ -71,8 +71,15 @@ def test_verilog_presets_and_tools(hwmodel, small_run, tmp_path):
             "run hfirst --data outside",
             "outside/down/3.bin: event 0 (t=0, x=40, y=1, p=0) lies outside",
         ),
-        ("run hfirst --data good/down", "only the class 'down'"),
-        ("run hfirst --data good/down/3.bin", "a folder per class"),
+        ("run hfirst --data good/down", "good/down: has only one class"),
+        ("run hfirst --data down.zip", "only the class 'down'"),
+        ("run hfirst --data good --set prepare.stop_us=100", "no training recording caused a C1"),
+        ("run hfirst --set hfirst.leak=true", "hfirst.leak: should not be true or false"),
+        ("run hfirst --set hfirst.sensor_size=[14]", "hfirst.sensor_size = [14]: is too short"),
+        ("run hfirst --data good --out .", "study.toml: is not from an earlier run"),
+        ("verilog model.npz --name event_t", "A module name"),
+        ("cosim model.npz --recordings 3", "--recordings needs --data"),
+        ("run hfirst --data good/down/3.bin", "a data set has a folder for each"),
         (
             "run hfirst --data good --folds 9",
             "9 or more recordings of each class, but 'across' has 8",
@@ -89,7 +96,7 @@ def test_verilog_presets_and_tools(hwmodel, small_run, tmp_path):
         ("run hfirst --set network=none", "network must be one of"),
         ("run hfrist", "one of the presets"),
         ("run missing.toml", "missing.toml: No such file"),
-        ("run bad.toml", "bad.toml: not a TOML file"),
+        ("run bad.toml", "bad.toml: not valid TOML"),
         ("run hfirst --data good --out bad.toml", "cannot write to this folder"),
         ("predict bad.toml good", "bad.toml: damaged, or not a hwmodel model file"),
         ("predict model.npz bad.toml", "bad.toml: not a recording"),
@@ -110,6 +117,8 @@ def test_bad_input_gets_one_line_and_status_2(
         shutil.copytree(bars, tmp_path / name)
         if content:
             (tmp_path / name / "down/3.bin").write_bytes(content)
+    shutil.make_archive(tmp_path / "down", "zip", bars / "down")
+    (tmp_path / "study.toml").write_text("# mine")
     (tmp_path / "bad.toml").write_text("threshold: 5")
     shutil.copy(small_run / "model.npz", tmp_path)
     status, out, err = hwmodel(*arguments.split())

@@ -22,6 +22,7 @@ FAULTS = {
     ),
     ">= for >": (r"(\$signed\(total\)) > ", r"\1 >= ", "s1"),
     "a missing bypass": (r"assign bypass = .*;", "assign bypass = 1'b0;", "s1"),
+    "C1 keeping the first orientation": (r"= lowest < .*;", "= 1'b0;", "c1"),
     "a missing interlock": (r"assign hazard = .*;", "assign hazard = 1'b0;", "s1"),
     "no saturation": (r"assign overflows = .*;", "assign overflows = 1'b0;", "s1"),
     "no refresh of stamps": (r"assign refresh_due = .*;", "assign refresh_due = 1'b0;", "s1"),
@@ -86,3 +87,19 @@ def test_verilog_that_does_not_compile(small_run, tmp_path):
         assert done.returncode == 1
         assert "syntax error" in done.stderr
         assert "Traceback" not in done.stderr
+
+
+def test_icarus_catches_an_unknown_valid(small_model, tmp_path):
+    text = small_model.verilog().replace(".c1_valid(c1_valid)", ".c1_valid(sure)")
+    wiring = "wire sure; assign c1_valid = sure | (s1_valid & 1'bx);\n  hfirst_core_inner inner"
+    (tmp_path / "x.v").write_text(
+        "/*\nmodule decoy */" + text.replace("hfirst_core_inner inner", wiring)
+    )
+    with pytest.raises(hwmodel.HwmodelError, match="c1_valid is X at"):
+        small_model.cosimulate([], tmp_path, simulator="icarus", verilog=tmp_path / "x.v")
+
+
+def test_skipping_every_test_is_no_pass(small_run, tmp_path):
+    (tmp_path / "t.py").write_text("import cocotb\n@cocotb.test(skip=True)\nasync def t(dut): pass")
+    done = command("testbench", tmp_path / "t.py", small_run / "hfirst_core.v", "--out", tmp_path)
+    assert (done.returncode, done.stderr) == (1, "hwmodel: no test ran: every one was skipped\n")

@@ -8,6 +8,7 @@ from xml.etree import ElementTree
 import pytest
 
 import hwmodel
+from hwmodel.cosim.cases import load_cases
 from hwmodel.toolchain.programs import require
 from tests.support import ROOT, SMALL
 
@@ -77,3 +78,19 @@ def test_the_example_in_sim(tmp_path):
     for folder in ("sim", "rtl"):
         shutil.copytree(ROOT / folder, tmp_path / folder)
     make(tmp_path / "sim")
+
+
+def test_a_large_sensor_keeps_its_corner_cases(bars, tmp_path):
+    changes = {"hfirst.sensor_size": [180, 180], "hfirst.pool": 30}
+    hwmodel.run_study("hfirst", data=bars, set=changes, hardware=False, out=tmp_path)
+    names = [case.name for case in load_cases(tmp_path / "testbench/vectors.npz")]
+    assert len(names) == 7
+    assert not any("timestamp" in name for name in names)
+
+
+def test_a_sensor_smaller_than_the_kernel_passes_lint(bars, tmp_path):
+    changes = {"hfirst.sensor_size": [2, 4], "prepare.downsample": 7, "hfirst.pool": 1}
+    hwmodel.run_study("hfirst", data=bars, set=changes, hardware=False, out=tmp_path)
+    assert b"Warning" not in require("verilator").run(
+        "--lint-only", "-Wall", tmp_path / "hfirst_core.v"
+    )

@@ -66,3 +66,11 @@ def test_a_model_trained_on_simulated_recordings_classifies_real_ones(nmnist, mn
     )
     model.fit(hwmodel.Camera().record_all(images), labels)
     assert model.score(nmnist.recordings, nmnist.labels) >= 0.85
+
+
+@pytest.mark.parametrize(
+    "bad", [{"threshold": -1}, {"noise_hz": (-1, 0)}, {"saccades": [(0, 0, 1, 1)]}]
+)
+def test_bad_parameters(bad):
+    with pytest.raises(hwmodel.InputError, match=f"^{next(iter(bad))}"):
+        hwmodel.Camera(**bad)

@@ -55,14 +55,10 @@ def test_every_packing_gives_the_same_data_set(tmp_path, packing):
                 shutil.rmtree(path / split)
     dataset = hwmodel.load_dataset(path)
     assert dataset.classes == ("2", "10")
-    assert [name.split("/")[-1] for name in dataset.recordings.names] == [
-        "9.bin",
-        "10.bin",
-        "1.bin",
-        "1.bin",
-    ]
-    assert dataset.labels.tolist() == [0, 0, 1, 0]
-    assert dataset.is_test.tolist() == [False, False, False, True]
+    files = [name.split("/")[-1] for name in dataset.recordings.names]
+    assert files == ["1.bin", "9.bin", "10.bin", "1.bin"]
+    assert dataset.labels.tolist() == [0, 0, 0, 1]
+    assert dataset.is_test.tolist() == [True, False, False, False]
     assert dataset.recordings[-1].tolist() == [(3, 1, 2, 1)]
 
 
@@ -79,6 +75,10 @@ def test_a_single_split_is_no_split(tmp_path):
         (["a/1.bin", "loose.bin"], "loose.bin: is not in a folder named after its class"),
         (["Train/1.bin", "Test/1.bin"], "not in a folder named after its class"),
         (["Train/a/1.bin", "Test/a/1.bin", "Other/a/1.bin"], "neither Train nor Test"),
+        (["a/alice/1.bin", "b/alice/2.bin"], "class folders are in different places"),
+        (["a/1.bin", "b/1.bin", "b/old/1.bin"], "class folders are in different places"),
+        (["Training/a/1.bin", "Testing/a/1.bin"], "only Train and Test may divide"),
+        (["train/a/1.bin", "val/a/2.bin"], "neither Train nor Test"),
         (["Train.zip"], "Train.zip: truncated or damaged"),
     ],
 )
@@ -97,3 +97,17 @@ def test_a_corrupt_member_is_named(tmp_path):
 
 def test_the_official_archives(nmnist):
     assert (len(nmnist.recordings), nmnist.is_test.sum(), len(nmnist.classes)) == (1100, 100, 10)
+
+
+def test_copies_count_once_and_half_an_unpacking_loses_nothing(tmp_path):
+    tree(tmp_path / "source", "Train/a/1.bin", "Train/a/2.bin", "Train/b/1.bin")
+    data = tree(tmp_path / "data", "train/a/2.bin", "Test/a/1.bin")
+    for name in ("Train", "Train (1)"):
+        shutil.make_archive(data / name, "zip", tmp_path / "source")
+    assert hwmodel.load_dataset(data).is_test.tolist() == [True, False, False, False]
+
+    (data / "train/a/2.bin").write_bytes(b"")
+    with pytest.raises(hwmodel.InputError, match=r"train/a/2\.bin: are copies that differ"):
+        hwmodel.load_dataset(data)
+    with pytest.raises(hwmodel.InputError, match="an archive inside an archive"):
+        hwmodel.load_dataset(shutil.make_archive(tmp_path / "outer", "zip", data))

@@ -81,4 +81,4 @@ def test_original_classifier_gets_65_right_with_8_silent(ordered):
     recordings, labels = ordered
     classifier = hwmodel.HFirstTemplates().fit(recordings[:1000], labels[:1000])
     assert classifier.score(recordings[1000:], labels[1000:]) == 0.65
-    assert classifier.predict(recordings[1000:]).mask.sum() == 8
+    assert (classifier.predict(recordings[1000:]) == classifier.silent_label_).sum() == 8

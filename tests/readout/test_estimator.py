@@ -102,3 +102,12 @@ def test_softmax_follows_the_update_rule(bias):
 def test_counters_leave_room_above_the_training_data():
     fixed = LinearReadout().fit(COUNTS * 100, LABELS).quantise()
     assert 1 << fixed.count_bits > 4 * 1800
+
+
+def test_divergence_and_fractional_counts_are_refused():
+    with pytest.raises(ValueError, match="diverged"):
+        LinearReadout("softmax", learning_rate=1e42, epochs=3).fit(COUNTS, LABELS)
+    fixed = LinearReadout().fit(COUNTS, LABELS).quantise()
+    assert np.array_equal(fixed.scores(COUNTS * 1.0), fixed.scores(COUNTS))
+    with pytest.raises(ValueError, match="whole numbers"):
+        fixed.predict(COUNTS / 3)

@@ -1,6 +1,7 @@
 """Study files and saved models."""
 
 import json
+import pickle
 from pathlib import Path
 
 import numpy as np
@@ -84,3 +85,10 @@ def test_mutated_models_open_or_are_refused(small_run, tmp_path):
         except hwmodel.InputError:
             refused += 1
     assert refused > 250
+
+
+def test_a_model_can_be_sent_to_a_worker_process(small_model, bars):
+    recordings = hwmodel.load_dataset(bars).recordings[::4]
+    small_model.cases(recordings)
+    copy = pickle.loads(pickle.dumps(small_model))
+    assert copy.predict(recordings).tolist() == small_model.predict(recordings).tolist()
