@@ -1,7 +1,7 @@
 # Needs only Python 3.11 or later. hwmodel fetches Verilator, Icarus and Yosys when it needs them.
 PYTHON ?= python3
 BIN := .venv/bin
-BENCHMARKS ?= kernel disk cosim accuracy camera
+BENCHMARKS ?= kernel disk cosim accuracy camera sslca
 
 .PHONY: demo test test-slow lint bench rtl
 

@@ -13,6 +13,8 @@ if TYPE_CHECKING:
     from .hfirst.estimator import HFirst as HFirst
     from .hfirst.estimator import HFirstTemplates as HFirstTemplates
     from .readout.estimator import LinearReadout as LinearReadout
+    from .sslca.estimator import SSLCA as SSLCA
+    from .sslca.intensities import Intensities as Intensities
     from .study.model import load_model as load_model
     from .study.run import run_study as run_study
 
@@ -23,7 +25,9 @@ _HOMES = {
     "HFirstTemplates": "hfirst.estimator",
     "HwmodelError": "core.errors",
     "InputError": "core.errors",
+    "Intensities": "sslca.intensities",
     "LinearReadout": "readout.estimator",
+    "SSLCA": "sslca.estimator",
     "load_dataset": "events.datasets",
     "load_model": "study.model",
     "read_events": "events.formats",

@@ -1,36 +1,43 @@
-"""Fixed-width integer vectors for Numba kernels.
+"""Fixed-width vectors for Numba kernels.
 
 Numba's loop vectoriser gives up on short rows. These intrinsics state the vectors outright, and
 LLVM splits them to suit the processor, so one kernel serves AVX-512, AVX2 and NEON. Nothing here
-checks bounds.
+checks bounds. Integer vectors use the functions, and floating-point ones arithmetic operators.
 """
 
+import operator
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
+import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
-from numba.extending import intrinsic, models, register_model
+from numba.extending import intrinsic, models, overload, register_model
+from numpy.typing import NDArray
+
+from .jit import kernel
 
 LANES = 32
 
 
 class Vector(types.Type):
-    def __init__(self, bits: int) -> None:
-        self.bits = bits
-        super().__init__(f"Vector({bits})")
+    def __init__(self, lane: Any) -> None:
+        self.lane = lane
+        super().__init__(f"Vector({lane})")
 
 
 @register_model(Vector)
 class _VectorModel(models.PrimitiveModel):
     def __init__(self, manager: Any, vector: Vector) -> None:
-        super().__init__(manager, vector, ir.VectorType(ir.IntType(vector.bits), LANES))
+        lane = manager.lookup(vector.lane).get_value_type()
+        super().__init__(manager, vector, ir.VectorType(lane, LANES))
 
 
 def _address(context: Any, builder: Any, array: Any, arguments: Any) -> Any:
     data = context.make_array(array)(context, builder, arguments[0]).data
-    vector = ir.VectorType(ir.IntType(array.dtype.bitwidth), LANES)
+    vector = context.get_value_type(Vector(array.dtype))
     return builder.bitcast(builder.gep(data, [arguments[1]]), vector.as_pointer())
 
 
@@ -41,7 +48,7 @@ def load(typing: Any, array: Any, index: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         return builder.load(_address(context, builder, array, arguments), align=1)
 
-    return Vector(array.dtype.bitwidth)(array, types.int64), generate
+    return Vector(array.dtype)(array, types.int64), generate
 
 
 @intrinsic
@@ -68,23 +75,23 @@ def prefetch(typing: Any, array: Any, index: Any) -> Any:
 
 @intrinsic
 def splat(typing: Any, like: Any, value: Any) -> Any:
-    """`value` in every lane, truncated to the element type of the array `like`."""
+    """`value` in every lane, converted to the element type of the array `like`."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         blank = ir.Constant(context.get_value_type(signature.return_type), None)
         first = builder.insert_element(blank, arguments[1], ir.IntType(32)(0))
         return builder.shuffle_vector(first, blank, ir.VectorType(ir.IntType(32), LANES)(None))
 
-    return Vector(like.dtype.bitwidth)(like, like.dtype), generate
+    return Vector(like.dtype)(like, like.dtype), generate
 
 
-def _lanewise(operation: Callable[[Any, Any, Any], Any], *, bits: int | None = None) -> Any:
+def _lanewise(operation: Callable[[Any, Any, Any], Any], *, lane: Any = None) -> Any:
     @intrinsic
     def apply(typing: Any, a: Any, b: Any) -> Any:
         def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
             return operation(builder, *arguments)
 
-        return Vector(bits or a.bits)(a, a), generate
+        return Vector(lane or a.lane)(a, a), generate
 
     return apply
 
@@ -104,7 +111,31 @@ add_saturating = _llvm("sadd.sat")
 minimum = _llvm("smin")
 maximum = _llvm("smax")
 minimum_unsigned = _llvm("umin")
-greater = _lanewise(lambda builder, a, b: builder.icmp_signed(">", a, b), bits=1)
+
+
+def _greater(builder: Any, a: Any, b: Any) -> Any:
+    is_whole = isinstance(a.type.element, ir.IntType)
+    return (builder.icmp_signed if is_whole else builder.fcmp_ordered)(">", a, b)
+
+
+greater = _lanewise(_greater, lane=types.boolean)
+
+
+def _float_operator(symbol: Callable[..., Any], instruction: Callable[..., Any]) -> None:
+    apply = _lanewise(partial(instruction, flags=["contract"]))  # may fuse into a multiply-add
+
+    @overload(symbol)
+    def for_vectors(a: Any, b: Any) -> Any:
+        def implementation(a: Any, b: Any) -> Any:
+            return apply(a, b)
+
+        return implementation if isinstance(a, Vector) and a.lane in types.real_domain else None
+
+
+_float_operator(operator.add, ir.IRBuilder.fadd)
+_float_operator(operator.sub, ir.IRBuilder.fsub)
+_float_operator(operator.mul, ir.IRBuilder.fmul)
+_float_operator(operator.truediv, ir.IRBuilder.fdiv)
 
 
 @intrinsic
@@ -120,7 +151,7 @@ def differing_quads(typing: Any, a: Any, b: Any) -> Any:
     """An integer with one bit for each run of four lanes, set where `a` and `b` differ."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        quads = ir.VectorType(ir.IntType(4 * a.bits), LANES // 4)
+        quads = ir.VectorType(ir.IntType(4 * a.lane.bitwidth), LANES // 4)
         differ = builder.icmp_signed("!=", *(builder.bitcast(each, quads) for each in arguments))
         return builder.zext(builder.bitcast(differ, ir.IntType(LANES // 4)), ir.IntType(64))
 
@@ -143,3 +174,35 @@ def count_bits(typing: Any, value: Any) -> Any:
         return builder.ctpop(arguments[0])
 
     return types.int64(types.int64), generate
+
+
+@intrinsic
+def bitmask(typing: Any, mask: Any) -> Any:
+    """A comparison's lanes as the bits of an integer."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.zext(builder.bitcast(arguments[0], ir.IntType(LANES)), ir.IntType(64))
+
+    return types.int64(mask), generate
+
+
+@intrinsic
+def total(typing: Any, vector: Any) -> Any:
+    """The sum of floating-point lanes, in any order."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        lane = arguments[0].type.element
+        kind = ir.FunctionType(lane, [lane, arguments[0].type])
+        symbol = f"llvm.vector.reduce.fadd.v{LANES}f{vector.lane.bitwidth}"
+        function = cgutils.get_or_insert_function(builder.module, kind, symbol)
+        return builder.call(function, [lane(0), arguments[0]], fastmath=["reassoc"])
+
+    return vector.lane(vector), generate
+
+
+@kernel
+def aligned(size: int, like: NDArray[Any], value: int) -> NDArray[Any]:
+    """An array that starts on a cache line."""
+    spare = np.full(size + LANES, value, like.dtype)
+    start = (-spare.ctypes.data & 63) // spare.itemsize
+    return spare[start : start + size]

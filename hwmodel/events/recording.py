@@ -1,10 +1,11 @@
 """One recording, and a sequence of them that loads on demand."""
 
 from collections.abc import Callable, Iterable, Sequence
-from typing import Any, overload
+from typing import Annotated, Any, overload
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
+from pydantic import Field
 
 from ..core.errors import InputError
 from ..core.jit import kernel
@@ -15,6 +16,7 @@ MAX_T_US = 1 << 62
 NUMBERS = "?fd" + np.typecodes["AllInteger"]  # the types that a field may have
 
 Events = NDArray[np.void]
+Side = Annotated[int, Field(ge=1, le=MAX_SENSOR_SIDE)]
 SensorSize = tuple[int, int]  # width, height
 
 

@@ -14,7 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..core import vector as vec
-from ..core.jit import kernel
+from ..core.jit import kernel, signed, u
 from ..core.parallel import map_chunks
 from ..events.recording import (
     EVENT,
@@ -27,9 +27,6 @@ from ..events.recording import (
 )
 from .params import SPIKE, HFirstParams
 from .reference import LONG_AGO, Ints, Spikes
-
-u: Any = np.uint64  # unsigned indices skip Numba's test for negative ones
-signed: Any = np.int64
 
 QUAD = 4  # orientations of a pixel that lie together
 SPAN = vec.LANES // QUAD  # pixels in a vector
@@ -59,7 +56,7 @@ class Kernel:
         padded = np.zeros((groups * QUAD, size, spans * SPAN), f"int{lane_bits}")
         padded[: params.orientations, :, :size] = params.kernels[:, ::-1, ::-1] << shift
         lanes = padded.reshape(groups, QUAD, size, spans, SPAN).transpose(2, 3, 0, 4, 1)
-        weights = _aligned(lanes.size, padded.ravel(), 0)
+        weights = vec.aligned(lanes.size, padded.ravel(), 0)
         weights[:] = lanes.ravel()
         constants = {
             "width": params.sensor_size[0],
@@ -164,8 +161,8 @@ def _simulate(
     reach, spans = size // 2, (size + SPAN - 1) // SPAN
     rows, stride = net.height + size - 1, (net.width + spans * SPAN - 1) * QUAD
 
-    potentials = _aligned(net.planes * rows * groups * stride, weights, 0)
-    stamps = _aligned(net.planes * rows * stride, weights, NEVER)
+    potentials = vec.aligned(net.planes * rows * groups * stride, weights, 0)
+    stamps = vec.aligned(net.planes * rows * stride, weights, NEVER)
     for plane in range(net.planes):
         for y in range(net.height):
             start = (plane * rows + y + reach) * stride + reach * QUAD
@@ -315,11 +312,3 @@ def _rebase(
             for group in range(groups):
                 at = (i // stride * groups + group) * stride + i % stride
                 potentials[at] -= min(max(potentials[at], -amount), amount)
-
-
-@kernel
-def _aligned(size: int, like: NDArray[Any], value: int) -> NDArray[Any]:
-    """An array that starts on a cache line."""
-    spare = np.full(size + vec.LANES, value, like.dtype)
-    start = (-spare.ctypes.data & 63) // spare.itemsize
-    return spare[start : start + size]

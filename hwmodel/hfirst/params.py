@@ -9,12 +9,11 @@ from pydantic import Field, model_validator
 
 from ..core.fixed import round_half_away, signed_bits, signed_limits
 from ..core.settings import Settings
-from ..events.recording import MAX_SENSOR_SIDE
+from ..events.recording import Side
 
 MAX_REFRACTORY = 16_000
 MAX_NEURONS = 1 << 27
 
-Side = Annotated[int, Field(ge=1, le=MAX_SENSOR_SIDE)]
 Refractory = Annotated[int, Field(ge=0, le=MAX_REFRACTORY)]
 
 # An S1 or C1 spike, with the index of the input event that caused it.

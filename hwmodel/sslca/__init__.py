@@ -1,0 +1,1 @@
+"""SSLCA (Woods and Teuscher): a spiking sparse coder on a memristor crossbar."""
