@@ -3,6 +3,8 @@
 import asyncio
 import os
 import shutil
+from contextvars import copy_context
+from multiprocessing.pool import ThreadPool
 from pathlib import Path
 
 from filelock import FileLock
@@ -31,7 +33,8 @@ def install(name: str, spec: str) -> Path:
         if not installed_prefix(name):
             shutil.rmtree(prefix, ignore_errors=True)
             try:
-                asyncio.run(_fetch(name, spec, prefix))
+                with ThreadPool(1) as pool:  # in a notebook, this thread already runs an event loop
+                    pool.apply(copy_context().run, (asyncio.run, _fetch(name, spec, prefix)))
             except Exception as error:  # rattler's errors have no base class of their own
                 cause = " ".join(str(error).split())
                 raise HwmodelError(f"could not install {name} from conda-forge: {cause}") from error

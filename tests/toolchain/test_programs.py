@@ -1,3 +1,5 @@
+import asyncio
+
 import pytest
 
 from hwmodel import HwmodelError
@@ -59,3 +61,14 @@ def test_builds_are_kept_by_content(fake_yosys, tmp_path):
     ]
     assert made == [b"a\n", b"b\n", b"a\n"]
     assert (tmp_path / "log").read_text().count("run") == 2
+
+
+def test_installing_from_a_running_event_loop(fake_yosys, monkeypatch):
+    async def fetch(name, spec, prefix):
+        fake_yosys("0.69", prefix / "bin")
+
+    async def notebook_cell():
+        return programs.require("yosys")
+
+    monkeypatch.setattr(install, "_fetch", fetch)
+    assert asyncio.run(notebook_cell()).version == "0.69"
