@@ -87,6 +87,11 @@ class Bench:
         return section | {"waveform": waveform}
 
     @cached_property
+    def _corners(self) -> list[Case]:
+        """A run both exports and simulates them, and the reference that answers them is slow."""
+        return self.corners()
+
+    @cached_property
     def _default(self) -> Verilog:
         with stage("Generating Verilog"):
             return to_verilog(self.gateware, notes=self.notes)
@@ -100,7 +105,7 @@ class Bench:
 
     def _write_testbench(self, folder: Path, name: str, recordings: Any, seed: int) -> int:
         """Returns the number of corner cases in it."""
-        corners = self.corners()
+        corners = self._corners
         # Clearing and classifying grow with the sensor, and every case pays for them.
         budget = COCOTB_CYCLES + 2 * min(case.max_cycles for case in corners)
         corners = [case for case in corners if case.max_cycles <= budget]
@@ -124,7 +129,7 @@ class Bench:
 
     def _in_batch(self, design: Verilog, recordings: Any, folder: Path, seed: int) -> Section:
         """Recordings run unstalled, so their cycles and activity are the core's own."""
-        batch, corners = Batch(design), self.corners()
+        batch, corners = Batch(design), self._corners
         n_stalled = len(corners) + min(len(recordings), 2)
 
         def job(chunk: range) -> tuple[list[Case], float]:

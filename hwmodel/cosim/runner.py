@@ -40,21 +40,19 @@ def run_testbench(
     verilog: StrPath,
     *,
     simulator: str = "icarus",
-    top: str | None = None,
     out: StrPath = ".",
 ) -> Verdict:
-    """Run the cocotb tests in a Python file.
+    """Run the cocotb tests in a Python file, with the Verilog's first module as the top.
 
-    Writes `results.xml` (JUnit) into `out`. After a failure the tests run again to leave
-    a waveform there, so that passing runs do not pay for a waveform. `top` defaults to the
-    file's first module.
+    Writes `results.xml` (JUnit) into `out`. After a failure the tests run again to leave a
+    waveform there, so that passing runs do not pay for one.
     """
     if simulator not in PROGRAMS:
         raise InputError(f"cocotb runs under {' or '.join(PROGRAMS)}, not {simulator!r}")
     testbench, out, source = Path(testbench).absolute(), Path(out), read_bytes(verilog)
     if not testbench.is_file():
         raise InputError(f"{testbench}: no such file")
-    top = top or first_module(source, verilog)
+    top = first_module(source, verilog)
     settings = {"PATH": require(PROGRAMS[simulator]).search_path, "MAKEFLAGS": ""}
     # cocotb's runner passes on this process's environment and import path, and nothing else.
     with (
