@@ -29,8 +29,9 @@ if TYPE_CHECKING:
     from .sslca.wires import crossbar_currents as crossbar_currents
     from .study.model import load_model as load_model
     from .study.run import run_study as run_study
-    from .study.sweep.run import pick as pick
     from .study.sweep.run import run_sweep as run_sweep
+    from .study.sweep.saved import average_sweeps as average_sweeps
+    from .study.sweep.saved import pick as pick
 
 # Loaded on first use, so that the command starts without Numba, scikit-learn or Amaranth.
 _HOMES = {
@@ -45,6 +46,7 @@ _HOMES = {
     "LIFNetwork": "lif.network",
     "LinearReadout": "readout.estimator",
     "SSLCA": "sslca.estimator",
+    "average_sweeps": "study.sweep.saved",
     "calibrate": "power.calibration",
     "crossbar_currents": "sslca.wires",
     "download_dataset": "events.downloads",
@@ -54,7 +56,7 @@ _HOMES = {
     "list_boards": "fpga.boards",
     "load_dataset": "events.datasets",
     "load_model": "study.model",
-    "pick": "study.sweep.run",
+    "pick": "study.sweep.saved",
     "read_events": "events.reading",
     "read_nir": "lif.network",
     "run_study": "study.run",

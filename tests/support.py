@@ -66,6 +66,8 @@ def hfirst_params(draw, *, shapes, side):
         polarity=draw(st.sampled_from(["on", "off", "both"])),
         pool=pool,
         partial_cells=draw(st.booleans()) or pool > min(size),
+        time_bins=draw(st.sampled_from([1, 2, 3])),
+        bin_ticks=draw(st.integers(1, 4)),
     )
 
 

@@ -60,9 +60,23 @@ def pick(
     out: Out = None,
 ) -> None:
     """Turn a point of a sweep into a full run, with its model and hardware."""
-    from ..study.sweep import run
+    from ..study.sweep import saved
     from . import terminal
 
     with output_folder(out, "pick") as folder, terminal.progress():
-        report = run.pick(sweep_dir, point, hardware=not no_hardware, out=folder)
+        report = saved.pick(sweep_dir, point, hardware=not no_hardware, out=folder)
     terminal.report(report, folder)
+
+
+@app.command()
+def average(
+    sweep_dirs: Annotated[list[Path], Argument(help="Folders that `hwmodel sweep` wrote.")],
+    out: Out = None,
+) -> None:
+    """Average the tables that several sweeps have in common."""
+    from ..study.sweep.saved import average_sweeps
+    from . import terminal
+
+    with output_folder(out, "average") as folder:
+        average_sweeps(sweep_dirs, out=folder)
+    terminal.say(f"Report: {folder / 'average.html'}")

@@ -24,11 +24,10 @@ def digest(*causes: Any) -> str:
     def plain(cause: Any) -> Any:
         if isinstance(cause, BaseModel):
             return cause.model_dump(mode="json")
-        return [cause.shape, cause.dtype.str, hashlib.sha256(cause.tobytes()).hexdigest()]
+        return [cause.shape, cause.dtype.str, hashlib.sha256(cause.ravel().data).hexdigest()]
 
-    return hashlib.sha256(json.dumps(causes, default=plain, sort_keys=True).encode()).hexdigest()[
-        :32
-    ]
+    text = json.dumps(causes, default=plain, sort_keys=True)
+    return hashlib.sha256(text.encode()).hexdigest()[:32]
 
 
 @contextmanager
@@ -53,8 +52,34 @@ def shared(compute: Callable[[], Arrays], *causes: Any) -> Arrays:
     path.parent.mkdir(parents=True, exist_ok=True)
     with FileLock(path.with_suffix(".lock")):
         if not path.exists():
-            with staged(path.parent) as scratch:
-                np.savez(scratch / path.name, allow_pickle=False, **(arrays := compute()))
-            return arrays
+            return _saved(path, compute())
+    return _loaded(path)
+
+
+def resumed(advance: Callable[[Arrays | None, range], Arrays], steps: int, *causes: Any) -> Arrays:
+    """The state after so many steps. In a sweep it goes on from the furthest one that is known.
+
+    `advance` takes a state, or None at the start, and the numbers of the steps to make.
+    """
+    if (place := _place.get()) is None or not steps:
+        return advance(None, range(steps))
+    folder = place.with_name(digest(place.name, advance.__qualname__, *causes))
+    folder.mkdir(parents=True, exist_ok=True)
+    with FileLock(folder / "lock"):
+        known = [int(file.stem) for file in folder.glob("*.npz")]
+        start = max((each for each in known if each <= steps), default=0)
+        state = _loaded(folder / f"{start}.npz") if start else None
+        if state and start == steps:
+            return state
+        return _saved(folder / f"{steps}.npz", advance(state, range(start, steps)))
+
+
+def _saved(path: Path, arrays: Arrays) -> Arrays:
+    with staged(path.parent) as scratch:
+        np.savez(scratch / path.name, allow_pickle=False, **arrays)
+    return arrays
+
+
+def _loaded(path: Path) -> Arrays:
     with np.load(path) as kept:
         return dict(kept)

@@ -26,6 +26,8 @@ class Kind(enum.Enum, shape=2):  # type: ignore[call-arg]
     """Ticks are about to wrap onto old stamps: bring every stamp up to this tick."""
     END = 2
     """The recording is over: answer, and forget it."""
+    MARK = 3
+    """The next time bin begins. A later block adds these."""
 
 
 class Ticker(wiring.Component):

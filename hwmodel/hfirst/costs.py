@@ -15,6 +15,7 @@ from ..fpga.ram import RamModule
 from ..power.activity import Activity
 from ..power.fitted import FittedCosts, Terms
 from ..readout.fixed import FixedLinear
+from ..readout.intake import Intake
 from .flips import Flips
 from .gateware.bank import bank_depth, stage_names
 from .gateware.layout import Layout
@@ -50,20 +51,24 @@ class Costs(FittedCosts):
         self._kernel_bits_in_logic = (
             0 if self._kernel_rams else params.kernels.size * signed_bits(params.kernels)
         )
-        self._cells = params.n_features // params.orientations
-        self._cell_visits = done.firings + done.scanned + (1 + self._refreshes) * self._cells
+        self._cells = params.n_neurons // params.orientations
+        sweeps = params.time_bins + self._refreshes
+        self._features = classifier.weights.shape[1]
+        self._cell_visits = done.firings + done.scanned + sweeps * self._cells
         self._additions, self._closing = done.integrated * self._outputs, 4.0 * self._outputs
         if isinstance(classifier, FixedLinear):
             span = done.highest_count - done.lowest_count
-            rows = done.lowest_count * params.n_features + span if classifier.pattern else 1
+            rows = done.lowest_count * self._features + span if classifier.pattern else 1
             self._additions += rows * self._outputs
-            self._closing += params.n_features + rows * (self._outputs + 3)
+            self._closing += self._features + rows * (self._outputs + 3)
+            if classifier.intake.margin is not None:  # the core drains, and then only drops beats
+                self._closing += 3 * self._cells + done.beats * (1 - done.heard)
         self.cycles = self._overlapped()
 
     def _overlapped(self) -> float:
         done, is_linear = self._done, isinstance(self._classifier, FixedLinear)
         blocks = [
-            done.beats + 2 * done.ticks,
+            done.beats * done.heard + 2 * done.ticks,
             (1 + self._path.single_port) * self._steps,
             4 * done.firings + 3 * done.scanned + done.spikes,
             done.integrated * self._outputs + done.spikes * (3 if is_linear else 6),
@@ -90,8 +95,10 @@ class Costs(FittedCosts):
         cell_bits = self._layout.stamp_bits + 2 + ceil_log2(params.orientations)
         add("c1", cell_bits, self._cells, self._cell_visits, 2 * done.spikes + self._cells)
         if isinstance(model, FixedLinear):
-            counted = done.spikes + 2 * params.n_features
-            add("classifier", model.count_bits, params.n_features, counted, counted)
+            counted = done.integrated + 2 * self._features
+            add("classifier", model.counter_bits, self._features, counted, counted)
+            if model.intake.kept is not None:
+                add("classifier", ceil_log2(self._features) + 1, model.n_counts, done.spikes)
             add("classifier", model.weight_bits, model.weights.size, self._additions)
             add("classifier", model.score_bits, self._outputs, self._additions, self._additions)
         else:
@@ -105,6 +112,8 @@ class Costs(FittedCosts):
         stamp_bits, stages = self._layout.stamp_bits, len(stage_names(path))
         is_linear, wide = isinstance(model, FixedLinear), not path.single_port
         sum_bits = model.score_bits if isinstance(model, FixedLinear) else COUNT_BITS
+        intake, has_bins = getattr(model, "intake", Intake()), params.time_bins > 1
+        has_roots, stops = intake.square_root, intake.margin is not None
         words, lane_bits = path.words * done.pixels, path.lanes * params.potential_bits
         flips = {name: each * words * path.lanes for name, each in self._flips._asdict().items()}
         flips["sign"] *= params.potential_bits
@@ -129,8 +138,10 @@ class Costs(FittedCosts):
             "classifier": {
                 "sum_bits": self._additions * sum_bits * is_linear,
                 "template_additions": self._additions * (not is_linear),
-                "features": params.n_features * is_linear,
+                "features": self._features * is_linear,
+                "products": self._additions * model.weight_bits * has_roots,
             },
+            "binner": {"events": done.events * has_bins, "beats": done.beats * has_bins},
             "ticker": {"beats": done.beats, "events": done.events, "ticks": done.ticks},
         }
         flip_flops = {
@@ -145,7 +156,14 @@ class Costs(FittedCosts):
                 "stages": stages,
             },
             "c1": {"fixed": 1, "stamp_bits": stamp_bits},
-            "classifier": {"fixed": 1, "sum_bits": sum_bits, "templates": not is_linear},
+            "classifier": {
+                "fixed": 1,
+                "sum_bits": sum_bits,
+                "templates": not is_linear,
+                "roots": has_roots,
+                "lead_bits": sum_bits * stops,
+            },
+            "binner": {"fixed": has_bins, "stamp_bits": stamp_bits * has_bins},
             "ticker": {"fixed": 1, "stamp_bits": stamp_bits},
         }
         return self.by_measure(toggles, flip_flops)

@@ -40,6 +40,8 @@ class HFirst(TransformerMixin, BaseEstimator):
         pool: int = 4,
         partial_cells: bool = True,
         potential_bits: int = 16,
+        time_bins: int = 1,
+        bin_ticks: int = 100,
         n_jobs: int | None = 1,
     ) -> None:
         self.sensor_size = sensor_size
@@ -56,6 +58,8 @@ class HFirst(TransformerMixin, BaseEstimator):
         self.pool = pool
         self.partial_cells = partial_cells
         self.potential_bits = potential_bits
+        self.time_bins = time_bins
+        self.bin_ticks = bin_ticks
         self.n_jobs = n_jobs
 
     @property
@@ -68,7 +72,7 @@ class HFirst(TransformerMixin, BaseEstimator):
         return self
 
     def transform(self, X: Iterable[Events]) -> NDArray[np.int32]:
-        """A row per recording, flattened [y, x, orientation]; with both polarities, OFF then ON."""
+        """A row per recording, flattened [time bin, polarity, y, x, orientation]; OFF is first."""
         return Kernel(self.params).counts(X, self.n_jobs)
 
     def fit_transform(self, X: Iterable[Events], y: ArrayLike | None = None) -> NDArray[np.int32]:

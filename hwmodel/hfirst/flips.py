@@ -35,10 +35,8 @@ def sample_flips(network: Kernel, path: Datapath, recordings: Recordings) -> Fli
         events = checked(events, params.sensor_size)
         events = events[np.isin(events["p"], params.polarities)][: MOST_UPDATES // weights.size + 1]
         rows = events["y"] + (events["p"].astype(int) - params.polarities[0]) * layout[1]
-        ticks = (events["t"] + params.tick_us // 2) // params.tick_us
-        totals += _flips(
-            events, rows, ticks, network.spikes_by_event(events)[0].s1, weights, layout, neuron
-        )
+        s1 = network.spikes_by_event(events)[0].s1
+        totals += _flips(events, rows, params.ticks(events), s1, weights, layout, neuron)
     return Flips(*(totals[1:] / max(totals[0], 1)).tolist())
 
 

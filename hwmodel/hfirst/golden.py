@@ -10,6 +10,7 @@ from ..core.network import SILENT
 from ..cosim.cases import Case, Rows, event_beats, table
 from ..events.recording import Events, checked
 from ..readout.fixed import FixedLinear
+from ..readout.intake import ROOT_SCALE
 from . import reference
 from .corners import corner_recordings
 from .gateware.layout import Layout
@@ -35,6 +36,8 @@ class Golden:
                 f"{name}: lasts {ticks:,} ticks; co-simulation's limit is {MAX_TICKS:,}"
             )
         s1, c1 = reference.spikes(events, params) if by_reference else self._kernel.spikes(events)
+        limit = stop_tick(params, classifier, c1)
+        s1, c1 = s1[s1["tick"] < limit], c1[c1["tick"] < limit]
         wrap, features = 1 << self.layout.stamp_bits, params.feature_index(c1)
         columns = {field: c1[field] for field in c1.dtype.names or ()}
         expected = {"s1": _firings(s1, wrap), "c1": table(**columns | {"tick": c1["tick"] % wrap})}
@@ -56,7 +59,9 @@ class Golden:
 
     def processed(self, events: Events) -> Events:
         events = checked(events, self.params.sensor_size)
-        return events[np.isin(events["p"], self.params.polarities)]
+        events = events[np.isin(events["p"], self.params.polarities)]
+        limit = stop_tick(self.params, self.classifier, self._kernel.spikes(events).c1)
+        return events[self.params.ticks(events) < limit]
 
     def corners(self) -> list[Case]:
         """Recordings that are hard on hardware, answered by the reference."""
@@ -78,9 +83,20 @@ class Golden:
         per_step = len(self.classifier.weights) + 12
         per_sweep = (2 * words + 3) * pixels + per_step + 8 * words + 60
         per_spike = 3 * (params.kernel_size // params.pool + 2) ** 2 + 3 * per_step
+        if isinstance(self.classifier, FixedLinear) and self.classifier.intake.square_root:
+            per_spike += 2 * ROOT_SCALE * per_step
         work = beats * ((2 * words + 4) * reach + 4 * words + 40) + 2 * ticks + spikes * per_spike
-        work += (3 + (ticks >> self.layout.stamp_bits - 1)) * per_sweep
+        work += (2 + params.time_bins + (ticks >> self.layout.stamp_bits - 1)) * per_sweep
         return 2 * (work + 2 * params.n_features + 8 * per_step)
+
+
+def stop_tick(params: HFirstParams, classifier: FixedLinear | Templates, c1: Rows) -> int:
+    """The first tick that the core ignores, given the C1 spikes of the whole recording."""
+    if isinstance(classifier, FixedLinear) and classifier.intake.margin is not None:
+        counts = np.bincount(params.feature_index(c1), minlength=params.n_features)
+        if (heard := int(classifier.heard(counts[None])[0])) < params.time_bins:
+            return heard * params.bin_ticks
+    return np.iinfo(np.int64).max
 
 
 def _firings(s1: Rows, wrap: int) -> Rows:

@@ -74,6 +74,8 @@ class Kernel:
             "pool": params.pool,
             "cell_rows": params.feature_shape[1],
             "cell_columns": params.feature_shape[2],
+            "last_bin": params.time_bins - 1,
+            "bin_ticks": params.bin_ticks,
         }
         record = np.array([tuple(constants.values())], [(name, np.int64) for name in constants])
         # Numba compiles for the length of a tuple, which lets it unroll the inner loops.
@@ -329,6 +331,8 @@ def _pool(
         cell, orientation = cells[u(place)], vec.lowest_bit(firing.spiking)
         passes = firing.tick - cell.tick > net.refractory
         takes_over = (firing.event == cell.event) & (orientation < cell.orientation)
+        if net.last_bin:
+            place += min(signed(u(firing.tick) // u(net.bin_ticks)), net.last_bin) * len(cells)
         counts[u(place * net.orientations + cell.orientation)] -= takes_over
         counts[u(place * net.orientations + orientation)] += passes | takes_over
         cell.orientation += (orientation - cell.orientation) * (passes | takes_over)

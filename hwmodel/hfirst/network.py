@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import TYPE_CHECKING, Any, Literal, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,12 +18,13 @@ from ..events.recording import Recordings
 from ..power.target import PowerTarget
 from ..readout.fixed import FixedLinear
 from ..readout.linear import Linear
-from ..readout.params import Classifier, ReadoutParams
 from . import plots
 from .gateware.layout import Layout, row_lanes
 from .kernel import Kernel
-from .params import HFirstParams, TemplateParams
+from .learning import learn_kernels
+from .params import HFirstParams, LearnedParams, TemplateParams
 from .templates import Templates
+from .training import Readout, Training, train_linear
 
 if TYPE_CHECKING:  # predicting needs neither, and starts faster without
     from ..power.hardware import FpgaHardware
@@ -31,11 +32,7 @@ if TYPE_CHECKING:  # predicting needs neither, and starts faster without
 
 IS_TRAINED_ELSEWHERE = False
 MAX_FEATURES = 200_000
-
-
-class Readout(ReadoutParams):
-    classifier: Literal[Classifier, "templates"] = "liblinear"  # type: ignore[assignment]
-    """`templates` is S2 and C2; `libsvm` is one-against-one; the rest have an output per class."""
+MOST_ROOT_BITS, MOST_ROOTED = 10, 4000  # the core has a table with the root of each count
 
 
 class Target(Layout, PowerTarget):
@@ -52,6 +49,7 @@ class Target(Layout, PowerTarget):
 class Sections(Settings):
     hfirst: HFirstParams = HFirstParams()
     readout: Readout = Readout()
+    training: Training = Training()
     templates: TemplateParams = TemplateParams()
     hardware: Target = Target()
 
@@ -59,19 +57,35 @@ class Sections(Settings):
     def _can_be_built(self) -> Self:
         if self.hfirst.n_features > MAX_FEATURES:
             raise ValueError(
-                f"C1 would have {self.hfirst.n_features:,} neurons, and a classifier in hardware "
+                f"C1 would give {self.hfirst.n_features:,} counts, and a classifier in hardware "
                 f"takes at most {MAX_FEATURES:,}; raise hfirst.pool"
             )
-        periods = [self.hfirst.refractory]
-        if self.readout.classifier == "templates":
-            periods += [self.templates.refractory, self.templates.c2_refractory]
-        self.hardware.check(tick_us=self.hfirst.tick_us, refractory=max(periods))
+        readout, periods = self.readout, (self.templates.refractory, self.templates.c2_refractory)
+        self.hardware.check(self.hfirst, *periods * (readout.classifier == "templates"))
+        if readout.square_root:
+            _check_root_bits(readout.count_bits or 0)
+        if readout.blur_orientations and self.training.learn_kernels:
+            raise ValueError("learned kernels have no order for readout.blur_orientations")
+        if readout.stop_margin is not None and (
+            self.hfirst.time_bins == 1
+            or readout.scaling == "pattern"
+            or readout.classifier in ("libsvm", "templates")
+        ):
+            raise ValueError(
+                "readout.stop_margin needs hfirst.time_bins of 2 or more, a classifier other than "
+                "libsvm or templates, and a readout.scaling other than pattern"
+            )
         return self
+
+
+def _check_root_bits(bits: int) -> None:
+    if bits > MOST_ROOT_BITS:
+        raise InputError(f"with square_root, count_bits is at most {MOST_ROOT_BITS}, not {bits}")
 
 
 @dataclass(frozen=True)
 class Encoded:
-    counts: NDArray[np.int32]
+    counts: NDArray[np.integer]
     recordings: Recordings
     """S2 needs the timing of spikes, which is cheaper to compute again than to keep."""
 
@@ -82,33 +96,42 @@ class Encoded:
 @dataclass(frozen=True)
 class HFirstDesign:
     settings: Sections
+    params: HFirstParams
+    """With the kernels, if they were learned."""
     classifier: FixedLinear | Templates
     unrounded: Linear | None = None
 
     def __post_init__(self) -> None:
-        given, needed = self.classifier.weights.shape[1], self.settings.hfirst.n_features
+        model, needed = self.classifier, self.params.n_features
+        given = model.n_counts if isinstance(model, FixedLinear) else model.weights.shape[1]
         if given != needed:
-            raise InputError(f"the classifier has {given} inputs, but C1 has {needed} neurons")
+            raise InputError(f"the classifier has {given} inputs, but C1 gives {needed} counts")
+        if isinstance(model, FixedLinear) and model.intake.square_root:
+            _check_root_bits(model.count_bits)
 
     def arrays(self) -> Arrays:
+        kernels = {"kernels": self.params.kernels} if self.settings.training.learn_kernels else {}
         if isinstance(self.classifier, Templates):
-            return {"templates": self.classifier.weights}
+            return {"templates": self.classifier.weights, **kernels}
         assert self.unrounded is not None
         return {
             **self.classifier.arrays(),
             "float_weights": self.unrounded.weights,
             "float_biases": self.unrounded.biases,
+            **kernels,
         }
 
     def predict(self, recordings: Recordings, n_jobs: int | None) -> Labels:
-        kernel = Kernel(self.settings.hfirst)
+        kernel = Kernel(self.params)
         if isinstance(self.classifier, Templates):
             return self.classifier.predict(kernel, recordings, n_jobs)
         return self.classifier.predict(kernel.counts(recordings, n_jobs))
 
     def assess(self, encoded: Encoded) -> tuple[Labels, Labels]:
         if isinstance(self.classifier, FixedLinear) and self.unrounded is not None:
-            return self.unrounded.predict(encoded.counts), self.classifier.predict(encoded.counts)
+            is_learned = self.settings.training.learn_kernels
+            counts = _counts(self.params, encoded.recordings) if is_learned else encoded.counts
+            return self.unrounded.predict(counts), self.classifier.predict(counts)
         labels = self.predict(encoded.recordings, -1)
         return labels, labels  # templates are whole numbers from the start
 
@@ -119,7 +142,7 @@ class HFirstDesign:
         }
 
     def plots(self, recordings: Recordings) -> Mapping[str, Callable[[Any], None]]:
-        params, recording = self.settings.hfirst, recordings[0]
+        params, recording = self.params, recordings[0]
         return {
             "S1's kernels; red is positive.": partial(plots.draw_kernels, params),
             "Spikes for the first test recording.": partial(plots.draw_raster, params, recording),
@@ -130,7 +153,7 @@ class HFirstDesign:
         from .gateware.core import HFirstCore
         from .golden import Golden
 
-        params, target = self.settings.hfirst, self.settings.hardware
+        params, target = self.params, self.settings.hardware
         layout = target.layout(params)
         golden = Golden(params, self.classifier, layout)
         return FpgaHardware(
@@ -148,7 +171,7 @@ class HFirstDesign:
         from .flips import Flips, sample_flips
         from .operations import Operations, count_operations
 
-        params = self.settings.hfirst
+        params, model = self.params, self.classifier
         layout = self.settings.hardware.layout(params)
         kernel, path = Kernel(params), layout.datapath(params)
 
@@ -159,44 +182,77 @@ class HFirstDesign:
                 "flips": np.array(sample_flips(kernel, path, recordings)),
             }
 
-        # Of the classifiers, only the templates change what the core does with the spikes.
-        own = [self.arrays(), self.settings.templates] if self.unrounded is None else None
+        # Most classifiers' weights do not change what the core does with the spikes.
+        own: list[Any] = [self.arrays(), self.settings.templates]
+        if isinstance(model, FixedLinear) and model.intake.margin is None:
+            own = [model.intake.square_root, model.intake.kept]
+        else:
+            own.append(self.settings.readout)
         found = shared(count, params, layout, own, list(recordings.names))
         done, flips = Operations(*found["done"].tolist()), Flips(*found["flips"].tolist())
         return Costs(params, self.classifier, layout, done, flips)
 
 
 def encode(settings: Sections, recordings: Recordings, n_jobs: int | None) -> Encoded:
-    def count() -> Arrays:
-        return {"counts": Kernel(settings.hfirst).counts(recordings, n_jobs)}
-
-    return Encoded(shared(count, settings.hfirst)["counts"], recordings)
+    if settings.training.learn_kernels:  # from each training set anew
+        return Encoded(np.empty((len(recordings), 0), int), recordings)
+    return Encoded(_counts(settings.hfirst, recordings, n_jobs=n_jobs), recordings)
 
 
 def fit(settings: Sections, encoded: Encoded, labels: Labels, seed: int) -> HFirstDesign:
-    from ..readout.training import to_fixed, train
+    from ..readout.training import to_fixed
 
-    if not encoded.counts.any():
+    params, training, counts = settings.hfirst, settings.training, encoded.counts
+    if training.learn_kernels:
+        params = _with_kernels(params, learn_kernels(params, encoded.recordings, seed))
+        counts = _counts(params, encoded.recordings)
+    if not counts.any():
         raise InputError(
             "no training recording caused a C1 spike; check hfirst.threshold, hfirst.leak, "
             "hfirst.polarity and the times in [prepare], which are microseconds"
         )
+    if len(originals := training.originals(len(labels))):
+        copies = training.copied(encoded.recordings, params.sensor_size, seed)
+        counts = np.vstack([counts, _counts(params, copies, training, seed)])
+        labels = np.append(labels, labels[originals])
     if settings.readout.classifier == "templates":
-        return HFirstDesign(settings, Templates.learn(encoded.counts, labels, settings.templates))
-    unrounded = train(encoded.counts, labels, settings.readout, seed)
-    return HFirstDesign(
-        settings, to_fixed(unrounded, int(encoded.counts.max()), settings.readout), unrounded
-    )
+        return HFirstDesign(settings, params, Templates.learn(counts, labels, settings.templates))
+    unrounded, largest = train_linear(counts, labels, params, settings.readout, seed), counts.max()
+    largest = min(int(largest), MOST_ROOTED // 4) if settings.readout.square_root else int(largest)
+    return HFirstDesign(settings, params, to_fixed(unrounded, largest, settings.readout), unrounded)
 
 
 def restore(settings: Sections, arrays: Arrays, n_classes: int) -> HFirstDesign:
-    if settings.readout.classifier == "templates":
+    params, readout = settings.hfirst, settings.readout
+    if settings.training.learn_kernels:
+        params = _with_kernels(params, arrays["kernels"])
+    if readout.classifier == "templates":
         templates = arrays["templates"].astype(np.int64, casting="safe")
         if len(templates) != n_classes:
             raise InputError(f"has {len(templates)} templates for {n_classes} classes")
-        return HFirstDesign(settings, Templates(templates, settings.templates))
-    fixed = FixedLinear.restore(arrays, settings.readout, n_classes)
-    form = (n_classes, fixed.pattern, fixed.voting)
-    return HFirstDesign(
-        settings, fixed, Linear(arrays["float_weights"], arrays["float_biases"], *form)
+        return HFirstDesign(settings, params, Templates(templates, settings.templates))
+    fixed = FixedLinear.restore(arrays, readout, n_classes, params.time_bins)
+    form = (
+        n_classes,
+        fixed.pattern,
+        fixed.voting,
+        fixed.intake._replace(margin=readout.stop_margin),
     )
+    unrounded = Linear(arrays["float_weights"], arrays["float_biases"], *form)
+    return HFirstDesign(settings, params, fixed, unrounded)
+
+
+def _with_kernels(params: HFirstParams, kernels: NDArray[Any]) -> HFirstParams:
+    return LearnedParams.checked(dict(params) | {"learned": kernels.ravel().tolist()})
+
+
+def _counts(
+    params: HFirstParams, recordings: Recordings, *causes: Any, n_jobs: int | None = -1
+) -> NDArray[np.integer]:
+    """In the narrowest type, since a sweep keeps them on disk."""
+
+    def count() -> Arrays:
+        counts = Kernel(params).counts(recordings, n_jobs)
+        return {"counts": counts.astype(np.min_scalar_type(counts.max(initial=0)))}
+
+    return shared(count, params, *causes)["counts"]

@@ -8,7 +8,9 @@ from numpy.typing import NDArray
 from ..core.jit import kernel, signed, u
 from ..core.parallel import map_chunks
 from ..events.recording import Events, Recordings, checked
+from ..readout.fixed import FixedLinear
 from .gateware.layout import Datapath
+from .golden import stop_tick
 from .kernel import Kernel
 from .templates import Templates
 
@@ -35,10 +37,12 @@ class Operations(NamedTuple):
     lowest_count: float
     highest_count: float
     duration_us: float
+    heard: float
+    """The share of the beats that come before the classifier is sure."""
 
 
 def count_operations(
-    network: Kernel, classifier: object, path: Datapath, recordings: Recordings
+    network: Kernel, classifier: FixedLinear | Templates, path: Datapath, recordings: Recordings
 ) -> Operations:
     params = network.params
     sensor = (*params.sensor_size, params.polarities[0], params.planes, params.tick_us)
@@ -47,15 +51,21 @@ def count_operations(
     def count(i: int) -> list[float]:
         events = checked(recordings[i], params.sensor_size, recordings.names[i])
         (s1, c1), counts = network.spikes_by_event(events)
-        ignored = 0.0
+        beats, duration_us = len(events), events["t"][-1] if len(events) else 0
+        if (limit := stop_tick(params, classifier, c1)) <= duration_us:
+            events = events[params.ticks(events) < limit]
+            (s1, c1), counts = network.spikes_by_event(events)
         if isinstance(classifier, Templates):
             fired = classifier.spikes(c1["tick"], params.feature_index(c1)).s2[:, 0]
             start = np.mean([c1["tick"].searchsorted(fired, side) for side in ("left", "right")], 0)
             stop = c1["tick"].searchsorted(fired + classifier.params.refractory, "right")
             ignored = (stop - start).sum()
-        duration_us = events["t"][-1] if len(events) else 0
+        else:
+            counts = classifier.intake.inputs(counts[None])
+            kept = classifier.intake.kept
+            ignored = 0 if kept is None else (~kept[params.feature_index(c1)]).sum()
         return [
-            len(events),
+            beats,
             *_in_s1(events, s1, sensor, shape),
             _scanned(c1),
             len(c1),
@@ -64,6 +74,7 @@ def count_operations(
             int(counts.min()),
             int(counts.max()),
             duration_us,
+            len(events) / beats if beats else 1,
         ]
 
     totals = map_chunks(

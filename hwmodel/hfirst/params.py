@@ -1,6 +1,7 @@
 """The parameters that the reference, the kernel and the gateware share."""
 
 from functools import lru_cache
+from math import prod
 from typing import Annotated, Literal, Self
 
 import numpy as np
@@ -9,7 +10,7 @@ from pydantic import Field, model_validator
 
 from ..core.fixed import round_half_away, signed_bits, signed_limits
 from ..core.settings import Settings
-from ..events.recording import Side
+from ..events.recording import Events, Side
 
 MAX_REFRACTORY = 16_000
 MAX_NEURONS = 1 << 27
@@ -78,6 +79,10 @@ class HFirstParams(Neuron):
     """Side of a C1 cell in pixels."""
     partial_cells: bool = True
     """Keep the C1 cells that hang over the right and bottom edges."""
+    time_bins: int = Field(default=1, ge=1, le=64)
+    """Spans of time in which C1's spikes are counted apart. The last one never ends."""
+    bin_ticks: int = Field(default=100, ge=1, le=1 << 24)
+    """Length of a time bin."""
 
     @model_validator(mode="after")
     def _can_be_built(self) -> Self:
@@ -111,20 +116,37 @@ class HFirstParams(Neuron):
         return self.planes, rows, columns, self.orientations
 
     @property
+    def n_neurons(self) -> int:
+        """In C1."""
+        return prod(self.feature_shape)
+
+    @property
     def n_features(self) -> int:
-        return int(np.prod(self.feature_shape))
+        return self.time_bins * self.n_neurons
 
     @property
     def kernels(self) -> NDArray[np.int64]:
         """Weights, [orientation, y, x], indexed by the event's offset from the pixel."""
         return _gabor(self.orientations, self.kernel_size, self.sigma, self.wavelength, self.gamma)
 
+    def ticks(self, events: Events) -> NDArray[np.int64]:
+        return (events["t"] + self.tick_us // 2) // self.tick_us
+
     def feature_index(self, c1: NDArray[np.void]) -> NDArray[np.int64]:
         """The flat feature that each C1 spike counts toward."""
         plane = c1["polarity"] - self.polarities[0]
-        return np.ravel_multi_index(
-            (plane, c1["y"], c1["x"], c1["orientation"]), self.feature_shape
-        )
+        time_bin = np.minimum(c1["tick"] // self.bin_ticks, self.time_bins - 1)
+        place = (time_bin, plane, c1["y"], c1["x"], c1["orientation"])
+        return np.ravel_multi_index(place, (self.time_bins, *self.feature_shape))
+
+
+class LearnedParams(HFirstParams):
+    learned: tuple[Annotated[int, Field(ge=-100, le=100)], ...]
+    """The kernels, flattened."""
+
+    @property
+    def kernels(self) -> NDArray[np.int64]:
+        return np.reshape(self.learned, (self.orientations, self.kernel_size, self.kernel_size))
 
 
 class TemplateParams(Neuron):
@@ -149,7 +171,12 @@ def _gabor(
     u = x * np.cos(theta) + y * np.sin(theta)
     v = -x * np.sin(theta) + y * np.cos(theta)
     g = np.exp(-(u**2 + gamma**2 * v**2) / (2 * sigma**2)) * np.cos(2 * np.pi * u / wavelength)
-    g -= g.mean(axis=(1, 2), keepdims=True)
-    kernels = round_half_away(100 * g / np.sqrt((g**2).sum(axis=(1, 2), keepdims=True)))
+    kernels = normalised(g)
     kernels.flags.writeable = False
     return kernels
+
+
+def normalised(kernels: NDArray[np.float64]) -> NDArray[np.int64]:
+    """Each with a mean of 0 and a norm of 100, rounded."""
+    centred = kernels - kernels.mean(axis=(1, 2), keepdims=True)
+    return round_half_away(100 * centred / np.sqrt((centred**2).sum(axis=(1, 2), keepdims=True)))

@@ -38,6 +38,7 @@ class LinearReadout(ClassifierMixin, BaseEstimator):
         epochs: int | None = None,
         batch_size: int = 500,
         learning_rate: float = 0.1,
+        square_root: bool = False,
         weight_bits: int = 8,
         count_bits: int | None = None,
         random_state: int | np.random.RandomState | None = 0,
@@ -51,6 +52,7 @@ class LinearReadout(ClassifierMixin, BaseEstimator):
         self.epochs = epochs
         self.batch_size = batch_size
         self.learning_rate = learning_rate
+        self.square_root = square_root
         self.weight_bits = weight_bits
         self.count_bits = count_bits
         self.random_state = random_state
@@ -89,4 +91,5 @@ class LinearReadout(ClassifierMixin, BaseEstimator):
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.classifier_tags.poor_score = self.scaling == "pattern"  # on a few features it is
+        tags.input_tags.positive_only = self.square_root
         return tags

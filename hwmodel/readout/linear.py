@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from .intake import EVERY_COUNT, Intake
 from .scaling import scale_patterns
 
 
@@ -32,8 +33,10 @@ class Linear:
     pattern: bool
     """Each row is min-max scaled before the weights apply."""
     voting: bool
+    intake: Intake = EVERY_COUNT
 
     def class_scores(self, features: NDArray[Any]) -> NDArray[Any]:
+        features = self.intake.stopped(self.intake.inputs(features), self.weights, self.biases)
         scaled = scale_patterns(features) if self.pattern else features
         scores = scaled @ self.weights.T + self.biases
         return class_scores(scores, self.n_classes, voting=self.voting)

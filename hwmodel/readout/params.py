@@ -29,6 +29,8 @@ class ReadoutParams(Settings):
     """Recordings in a softmax mini-batch."""
     learning_rate: float = Field(default=0.1, gt=0)
     """Step size of softmax."""
+    square_root: bool = False
+    """Classify the square roots of the counts, from a table."""
     weight_bits: int = Field(default=8, ge=2, le=24)
     """Width of a fixed-point weight."""
     count_bits: int | None = Field(default=None, ge=1, le=24)

@@ -1,19 +1,21 @@
 """Training each of the thesis's classifiers, and quantising the result."""
 
 import warnings
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.linear_model import LogisticRegression, Perceptron
+from sklearn.linear_model import LogisticRegression
 from sklearn.svm import SVC, LinearSVC
 
 from ..core.errors import InputError
+from .epochs import train_in_epochs
 from .fixed import FixedLinear, quantise
+from .intake import Intake, roots
 from .linear import Linear
 from .params import ReadoutParams
 from .scaling import offset_and_span, scale_patterns
-from .softmax import train_softmax
 
 Floats = NDArray[np.float64]
 
@@ -31,52 +33,61 @@ LIBLINEAR: dict[int, tuple[type, dict[str, Any]]] = {
 
 
 def train(
-    features: NDArray[Any], labels: NDArray[np.intp], params: ReadoutParams, seed: int
+    counts: NDArray[Any],
+    labels: NDArray[np.intp],
+    params: ReadoutParams,
+    seed: int,
+    *,
+    kept: NDArray[np.bool_] | None = None,
+    blur: Callable[[Floats], Floats] | None = None,
 ) -> Linear:
-    """Fit to `labels`, which use every number from 0 to their largest."""
-    features = np.asarray(features, np.float64)
+    """Fit to `labels`, which use every number from 0 to their largest.
+
+    `blur` maps rows of all the counts, and must be linear and symmetric to fold into the weights.
+    """
+    intake, columns = Intake(params.square_root, kept), slice(None) if kept is None else kept
+    features = intake.inputs(counts)
+    if params.scaling == "pattern":
+        features = scale_patterns(features)
+    if blur:
+        spread = np.zeros(counts.shape)
+        spread[:, columns] = features
+        features = blur(spread)
     if params.scaling == "feature":
         lowest, span = offset_and_span(features, axis=0)
         weights, biases = _fit((features - lowest) / span, labels, params, seed)
         weights = weights / span
         biases = biases - weights @ lowest[0]
-    elif params.scaling == "pattern":
-        weights, biases = _fit(scale_patterns(features), labels, params, seed)
     else:
         weights, biases = _fit(features, labels, params, seed)
     if not np.isfinite(weights).all():
         raise InputError("training diverged; lower readout.learning_rate")
-    n_classes = int(labels.max()) + 1
+    if blur:
+        weights = blur(weights)[:, columns]
     if len(weights) == 1:  # two classes, and positive means the second
         weights, biases = np.vstack([-weights, weights]), np.hstack([-biases, biases])
-    return Linear(weights, biases, n_classes, params.scaling == "pattern", params.votes(n_classes))
+    n_classes = int(labels.max()) + 1
+    form = (n_classes, params.scaling == "pattern", params.votes(n_classes))
+    return Linear(weights, biases, *form, intake)
 
 
 def to_fixed(model: Linear, largest_count: float, params: ReadoutParams) -> FixedLinear:
     # In whole bytes, so that retraining seldom changes the hardware.
-    count_bits = params.count_bits or -(-(int(largest_count).bit_length() + 2) // 8) * 8
-    return quantise(model, weight_bits=params.weight_bits, count_bits=count_bits)
+    bits = -(-(int(largest_count).bit_length() + 2) // 8) * 8
+    if params.square_root:
+        bits = max(int(roots(np.array(4 * largest_count))).bit_length(), 8)
+    return quantise(model, weight_bits=params.weight_bits, count_bits=params.count_bits or bits)
 
 
 def _fit(
-    features: Floats, labels: NDArray[np.intp], params: ReadoutParams, seed: int
+    features: NDArray[Any], labels: NDArray[np.intp], params: ReadoutParams, seed: int
 ) -> tuple[Floats, Floats]:
     tolerance = {} if params.tolerance is None else {"tol": params.tolerance}
     common = {"fit_intercept": params.bias, "random_state": seed}
     targets: list[NDArray[Any]] = [labels]
     match params.classifier:
-        case "softmax":
-            return train_softmax(
-                features,
-                labels,
-                epochs=params.epochs or 1500,
-                batch_size=params.batch_size,
-                learning_rate=params.learning_rate,
-                bias=params.bias,
-                seed=seed,
-            )
-        case "perceptron":
-            solver = Perceptron(max_iter=params.epochs or 100, tol=None, **common)
+        case "softmax" | "perceptron":
+            return train_in_epochs(features, labels, params, seed)
         case "libsvm":
             solver = SVC(kernel="linear", C=params.C, **tolerance)
         case "liblinear":

@@ -1,5 +1,6 @@
 """SSLCA as a network that a study can run."""
 
+import json
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
@@ -29,7 +30,6 @@ from .trainer import Trainer
 
 IS_TRAINED_ELSEWHERE = False
 MAX_FEATURES = 200_000
-ROOT_SCALE = 16  # a count's square root has four fractional bits
 RECONSTRUCTED = 100  # recordings
 
 
@@ -39,20 +39,9 @@ class Network(SSLCAParams, Framing):
         return Grid.of(self, self.n_inputs)
 
 
-class Readout(ReadoutParams):
-    square_root: bool = False
-    """Classify the square roots of the counts, from a table."""
-
-    def features(self, counts: NDArray[Any]) -> NDArray[Any]:
-        if not self.square_root:
-            return counts
-        roots = ROOT_SCALE * np.sqrt(counts, dtype=np.float32)
-        return roots if counts.dtype.kind == "f" else np.rint(roots).astype(np.int32)
-
-
 class Sections(Settings):
     sslca: Network = Field(default_factory=Network)
-    readout: Readout = Readout()
+    readout: ReadoutParams = ReadoutParams()
     spice: SpiceParams = SpiceParams()
 
     @model_validator(mode="after")
@@ -79,16 +68,26 @@ class SSLCADesign:
         return {**_coder_arrays(self.coder), **self.classifier.arrays()}
 
     def predict(self, recordings: Recordings, n_jobs: int | None) -> Labels:
-        return self._answers(encode(self.settings, recordings, n_jobs), n_jobs)
+        return self._answers(
+            self.coder.respond(_framed(self.settings, recordings, n_jobs), n_jobs).counts
+        )
 
     def assess(self, encoded: Samples) -> tuple[Labels, Labels]:
         assert self.yardstick is not None
-        ideal = self.settings.readout.features(self.coder.settle(encoded, -1))
-        return self.yardstick.predict(ideal), self._answers(encoded, -1)
+        found = shared(lambda: _responses(self.coder, encoded), *self._coder_causes)
+        return self.yardstick.predict(found["codes"]), self._answers(found["counts"])
 
     def describe(self, recordings: Recordings) -> dict[str, Section]:
+        def text() -> Arrays:
+            return {"json": np.array(json.dumps(self._description(recordings)))}
+
+        return json.loads(
+            shared(text, *self._coder_causes, len(self.classifier.weights))["json"][()]
+        )
+
+    def _description(self, recordings: Recordings) -> dict[str, Section]:
         params, coder, circuit = self.settings.sslca, self.coder, self.coder.circuit
-        response = coder.respond(encode(self.settings, recordings, -1), -1)
+        response = coder.respond(_framed(self.settings, recordings, -1), -1)
         originals, spiking, ideal = self._reconstructions(recordings).values()
         return {
             "accuracy": {"hardware_is": "circuit", "float_is": "the ideal LCA on the same weights"},
@@ -141,14 +140,16 @@ class SSLCADesign:
 
         return SpiceHardware(self.coder, self.settings.sslca, self.settings.spice)
 
-    def _answers(self, samples: Samples, n_jobs: int | None) -> Labels:
-        counts = self.coder.respond(samples, n_jobs).counts
-        labels = self.classifier.predict(self.settings.readout.features(counts))
-        return np.where(counts.any(axis=1), labels, SILENT)
+    @property
+    def _coder_causes(self) -> tuple[Any, ...]:
+        return self.settings.sslca, _coder_arrays(self.coder)
+
+    def _answers(self, counts: NDArray[Any]) -> Labels:
+        return np.where(counts.any(axis=1), self.classifier.predict(counts), SILENT)
 
     def _reconstructions(self, recordings: Recordings) -> dict[str, Samples]:
         """From the counts before pooling."""
-        samples = encode(self.settings, recordings.sample(RECONSTRUCTED), -1)
+        samples = _framed(self.settings, recordings.sample(RECONSTRUCTED), -1)
         coder = self.coder
         if coder.grid.pool > 1:
             coder = replace(coder, grid=coder.grid._replace(pool=1))
@@ -160,6 +161,11 @@ class SSLCADesign:
 
 
 def encode(settings: Sections, recordings: Recordings, n_jobs: int | None) -> Samples:
+    framing = settings.sslca.model_dump(include={*Framing.model_fields})
+    return shared(lambda: {"frames": _framed(settings, recordings, n_jobs)}, framing)["frames"]
+
+
+def _framed(settings: Sections, recordings: Recordings, n_jobs: int | None) -> Samples:
     return settings.sslca.intensities(recordings, n_jobs, np.float32)
 
 
@@ -169,12 +175,7 @@ def fit(settings: Sections, encoded: Samples, labels: Labels, seed: int) -> SSLC
     def learn() -> Arrays:
         trainer = Trainer(settings.sslca, encoded.shape[1], seed)
         trainer.fit(encoded)
-        coder = trainer.coder
-        responses = {
-            "counts": coder.respond(encoded, -1).counts,
-            "codes": coder.settle(encoded, -1),
-        }
-        return {**_coder_arrays(coder), **responses}
+        return {**_coder_arrays(trainer.coder), **_responses(trainer.coder, encoded)}
 
     learned, readout = shared(learn, settings.sslca, seed), settings.readout
     coder, counts = _restored_coder(settings, learned), learned["counts"]
@@ -183,10 +184,13 @@ def fit(settings: Sections, encoded: Samples, labels: Labels, seed: int) -> SSLC
             f"no column fired for {silent:.0%} of the training recordings. "
             + coder.why_silent(encoded)
         )
-    features = readout.features(counts)
-    classifier = to_fixed(train(features, labels, readout, seed), features.max(), readout)
-    yardstick = train(readout.features(learned["codes"]), labels, readout, seed)
+    classifier = to_fixed(train(counts, labels, readout, seed), counts.max(), readout)
+    yardstick = train(learned["codes"], labels, readout, seed)
     return SSLCADesign(settings, coder, classifier, yardstick)
+
+
+def _responses(coder: Coder, samples: Samples) -> Arrays:
+    return {"counts": coder.respond(samples, -1).counts, "codes": coder.settle(samples, -1)}
 
 
 def _coder_arrays(coder: Coder) -> Arrays:
@@ -223,6 +227,6 @@ def _restored_coder(settings: Sections, arrays: Arrays) -> Coder:
 def restore(settings: Sections, arrays: Arrays, n_classes: int) -> SSLCADesign:
     coder = _restored_coder(settings, arrays)
     classifier = FixedLinear.restore(arrays, settings.readout, n_classes)
-    if (given := classifier.weights.shape[1]) != coder.n_features:
+    if (given := classifier.n_counts) != coder.n_features:
         raise InputError(f"the classifier has {given} inputs, for {coder.n_features} counts")
     return SSLCADesign(settings, coder, classifier)

@@ -1,12 +1,16 @@
 """A dictionary in the course of learning, off the device or on it."""
 
+import json
+from collections.abc import Callable
 from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ..core.errors import InputError
-from ..core.parallel import map_chunks
+from ..core.progress import stage
+from ..core.saved import Arrays
+from ..core.sharing import resumed
 from . import cells, kernel, learning
 from .coder import Coder, Samples
 from .coupling import Wires
@@ -40,10 +44,28 @@ class Trainer:
         self.dictionary = learning.Dictionary.starting_from(weights)
 
     def fit(self, samples: Samples) -> None:
-        epochs = [self.rng.permutation(len(samples)) for _ in range(self.params.n_epochs)]
-        self.train(samples, np.array(epochs, np.int64).ravel())
+        """From the start. An epoch does not depend on how many follow it."""
 
-    def train(self, samples: Samples, order: NDArray[np.int64]) -> None:
+        def advance(state: Arrays | None, epochs: range) -> Arrays:
+            self._restore(state)
+            with stage("Learning", len(epochs) * len(samples)) as progress:
+                for _ in epochs:
+                    self.train(samples, self.rng.permutation(len(samples)), progress)
+            rng = json.dumps(self.rng.bit_generator.state)
+            return self.dictionary._asdict() | {"j": np.array(self.written_j), "rng": np.array(rng)}
+
+        causes = self.params.model_dump(mode="json", exclude={"n_epochs"}), self.seed
+        self._restore(resumed(advance, self.params.n_epochs, *causes))
+
+    def _restore(self, state: Arrays | None) -> None:
+        if state:
+            self.dictionary = learning.Dictionary(*map(state.__getitem__, self.dictionary._fields))
+            self.written_j = float(state["j"])
+            self.rng.bit_generator.state = json.loads(state["rng"][()])
+
+    def train(
+        self, samples: Samples, order: NDArray[np.int64], progress: Callable[[int], object] = int
+    ) -> None:
         """Present these samples in turn, or one patch of each."""
         params, device, circuit = self.params, self.params.device, self.circuit
         rule = learning.Rule(
@@ -55,10 +77,9 @@ class Trainer:
         )
         v_fire = self.v_fire if self.in_place else np.full_like(self.v_fire, circuit.v_fire)
         self.__dict__.pop("coder", None)
-
-        def train(chunk: range) -> None:
+        for chunk in np.split(order, range(CHUNK, len(order), CHUNK)):
             seeds = self.rng.integers(0, 1 << 64, len(chunk), np.uint64)
-            chosen = self.grid.pick(samples, order[chunk.start : chunk.stop], seeds)
+            chosen = self.grid.pick(samples, chunk, seeds)
             conductances = self._held() / device.r_min_ohm
             wires = Wires.of(circuit, conductances) if self.in_place else None
             tables = kernel.crossbar(circuit, wires, conductances)
@@ -66,8 +87,7 @@ class Trainer:
                 *(self.dictionary, rule, circuit, tables, wires, self.in_place, v_fire),
                 *(Timing.of(params), params.biased(chosen), seeds, self.rng),
             )
-
-        map_chunks(train, len(order), size=CHUNK, n_jobs=1, description="Learning")
+            progress(len(chunk))
 
     @cached_property
     def coder(self) -> Coder:

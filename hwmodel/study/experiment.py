@@ -37,7 +37,9 @@ class Experiment:
             return self._network.fit(self.study, encoded, labels, self.study.seed)
 
     def assess(self, design: Design, test: Labels) -> tuple[Labels, Labels]:
-        return design.assess(self._encoded(not self.study.noise.is_silent)[test])
+        encoded = self._encoded(is_noisy := not self.study.noise.is_silent)
+        with self._given(is_noisy, test):
+            return design.assess(encoded[test])
 
     def describe(self, design: Design, test: Labels) -> dict[str, Any]:
         with self._given(not self.study.noise.is_silent, test):

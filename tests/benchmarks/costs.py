@@ -12,11 +12,13 @@ from hwmodel.study.settings import load_study
 from tests.benchmarks.common import nmnist
 from tests.benchmarks.fitting import judge, netlist_activity, refit
 
-FITTED, HELD_OUT = range(28), range(200, 207)
+FITTED, HELD_OUT = range(36), range(200, 210)
 PRESETS = {
     "hfirst": ("hfirst", {}),
     "hfirst-thesis": ("hfirst-thesis", {}),
     "hfirst-templates": ("hfirst-templates", {}),
+    "hfirst-accurate": ("hfirst-accurate", {"training.copies": 0}),
+    "hfirst-low-energy": ("hfirst-low-energy", {"training.copies": 0}),
     "hfirst with 96 lanes": ("hfirst", {"hardware.lanes": 96}),
 }
 
@@ -29,7 +31,7 @@ def drawn(seed):
         return choices[rng.integers(len(choices))]
 
     orientations, downsample = pick(4, 6, 8, 12), pick(1, 1, 2)
-    return {
+    keys = {
         "prepare.downsample": downsample,
         "hfirst.sensor_size": [34 // downsample] * 2,
         "hfirst.orientations": orientations,
@@ -45,6 +47,20 @@ def drawn(seed):
         "hardware.stamp_bits": pick(10, 15),
         "hardware.lanes": pick(None, None, None, 2, *(orientations << k for k in range(3))),
     }
+    if 28 <= seed < 200 or seed >= 207:  # small designs with what the thesis lacks
+        keys |= {
+            "hfirst.orientations": pick(3, 4, 6),
+            "hfirst.kernel_size": pick(3, 3, 5),
+            "hfirst.pool": pick(4, 6),
+            "hfirst.time_bins": pick(2, 3),
+            "hardware.lanes": None,
+            "readout.classifier": "liblinear",
+            "readout.scaling": "feature",
+            "readout.square_root": pick(True, True, False),
+            "readout.keep": pick(1, 0.4),
+            "readout.stop_margin": pick(None, 0.5),
+        }
+    return keys
 
 
 def observe(changes, dataset, first, preset="hfirst"):

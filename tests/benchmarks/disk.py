@@ -7,25 +7,8 @@ import tempfile
 import time
 from pathlib import Path
 
-import numpy as np
-from hwmodel.events.nmnist import encode
-
-import hwmodel
-from hwmodel.core.parallel import map_chunks
-from tests.benchmarks.common import THESIS, outside_data
-from tests.support import read_mnist
-
-
-def write(folder, images, labels, seed):
-    recordings = hwmodel.Camera().record_all(images, seed=seed)
-    for label in np.unique(labels):
-        (folder / str(label)).mkdir(parents=True)
-
-    def save(chunk):
-        for i in chunk:
-            (folder / f"{labels[i]}/{i + 1:05}.bin").write_bytes(encode(recordings[i], "simulated"))
-
-    map_chunks(save, len(labels), size=100, n_jobs=-1, description="Simulating")
+from tests.benchmarks.common import THESIS
+from tests.benchmarks.simulated import simulated
 
 
 def measure(title, folder, *arguments):
@@ -40,10 +23,7 @@ def measure(title, folder, *arguments):
 
 
 with tempfile.TemporaryDirectory() as name:
-    data, start = Path(name, "data"), time.perf_counter()
-    for seed, (split, prefix) in enumerate([("Train", "train"), ("Test", "t10k")]):
-        write(data / split, *read_mnist(outside_data(), prefix), seed)
-    print(f"Simulating and writing 70,000 recordings: {time.perf_counter() - start:.0f} s")
+    data = simulated()
     for n_jobs in (1, 2):
         script = (
             "import hwmodel, sys; recordings = hwmodel.load_dataset(sys.argv[1]).recordings; "

@@ -22,6 +22,7 @@ from hwmodel.hfirst.golden import Golden
 from hwmodel.hfirst.params import HFirstParams, Neuron, TemplateParams
 from hwmodel.hfirst.templates import Templates
 from hwmodel.readout.fixed import FixedLinear
+from hwmodel.readout.intake import Intake
 from tests.support import hfirst_params, recordings, rows_as_dicts, simulate
 
 SHAPES = [(3, 1, (8, 9)), (3, 3, (8, 16)), (3, 4, (8, 32)), (5, 5, (7, 11))]
@@ -61,7 +62,7 @@ def test_s1_alone_with_a_slow_receiver(lanes):
 
 
 @st.composite
-def classifiers(draw, features):
+def classifiers(draw, features, bins):
     rng, classes = np.random.default_rng(draw(st.integers(0, 2**32))), draw(st.integers(2, 4))
     if draw(st.booleans()):
         params = TemplateParams(
@@ -74,10 +75,16 @@ def classifiers(draw, features):
         return Templates(rng.integers(-700, 900, (classes, features)), params)
     voting = draw(st.booleans())
     outputs = classes * (classes - 1) // 2 if voting else classes
-    weights, biases = rng.integers(-8, 8, (outputs, features)), rng.integers(-40, 40, outputs)
-    return FixedLinear(
-        weights, biases, classes, draw(st.booleans()), voting, draw(st.integers(1, 4))
-    )
+    pattern, square_root, kept, margin = draw(st.booleans()), draw(st.booleans()), None, None
+    if draw(st.booleans()):
+        kept = (rng.random(features) < 0.6) | (np.arange(features) == rng.integers(features))
+    if bins > 1 and draw(st.booleans()):
+        pattern, voting, outputs = False, False, classes
+        margin = draw(st.sampled_from([0, 20, 60, 200]))
+    weights = rng.integers(-8, 8, (outputs, features if kept is None else kept.sum()))
+    form = (classes, pattern, voting, draw(st.integers(1, 4)) + 3 * square_root, 8)
+    intake = Intake(square_root, kept, bins, margin)
+    return FixedLinear(weights, rng.integers(-40, 40, outputs), *form, intake)
 
 
 def check_core(data, params):
@@ -88,7 +95,7 @@ def check_core(data, params):
         stamp_bits=data.draw(st.integers(3, 5)),
         time_bits=params.tick_us.bit_length() + data.draw(st.sampled_from([1, 3, 20])),
     )
-    classifier = data.draw(classifiers(params.n_features))
+    classifier = data.draw(classifiers(params.n_features, params.time_bins))
     golden, wrap = Golden(params, classifier, layout), 1 << layout.stamp_bits
     events = recordings(params, most=24, silences=[wrap // 2, wrap - 1, wrap, wrap + 1])
     cases = [golden.case(data.draw(events), by_reference=True) for _ in range(2)]

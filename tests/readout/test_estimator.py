@@ -48,10 +48,12 @@ def test_each_learns_and_survives_quantisation(options, scaling):
     readout = LinearReadout(scaling=scaling, **options).fit(COUNTS[TRAIN], LABELS[TRAIN])
     answers = readout.predict(COUNTS[TEST])
     assert (answers == LABELS[TEST]).mean() > 0.88
+    ranked = np.sort(readout.decision_function(COUNTS[TEST]))
+    is_tied = (ranked[:, -1] == ranked[:, -2]) & (options["classifier"] == "perceptron")
     for bits, agreement in [(8, 0.98), (20, 1.0)]:
         fixed = readout.set_params(weight_bits=bits).quantise()
         assert np.abs(fixed.weights).max() < 1 << bits - 1
-        assert (fixed.predict(COUNTS[TEST]) == answers).mean() >= agreement
+        assert (fixed.predict(COUNTS[TEST]) == answers)[~is_tied].mean() >= agreement
 
 
 @pytest.mark.parametrize("classes", [2, 10])
@@ -62,7 +64,6 @@ def test_each_learns_and_survives_quantisation(options, scaling):
         ({"classifier": "libsvm", "C": 5}, SVC(kernel="linear", C=5)),
         ({"solver": 2}, LinearSVC(dual=False, tol=0.01)),
         ({"solver": 0}, OneVsRestClassifier(LogisticRegression(solver="liblinear", tol=0.01))),
-        ({"classifier": "perceptron", "epochs": 7}, Perceptron(max_iter=7, tol=None)),
     ],
 )
 def test_answers_equal_scikit_learns(options, theirs, scaling, classes):
@@ -70,6 +71,19 @@ def test_answers_equal_scikit_learns(options, theirs, scaling, classes):
     ours = LinearReadout(scaling=scaling, **options).fit(COUNTS[TRAIN], labels)
     theirs = make_pipeline(SCALERS[scaling], theirs).fit(COUNTS[TRAIN].astype(float), labels)
     assert (ours.predict(COUNTS[TEST]) == theirs.predict(COUNTS[TEST].astype(float))).mean() > 0.995
+
+
+@pytest.mark.parametrize("classes", [3, 10])
+@pytest.mark.parametrize("bias", [True, False])
+def test_the_perceptron_is_scikit_learns(bias, classes):
+    inputs, labels = COUNTS[:201], LABELS[:201] % classes
+    theirs = Perceptron(fit_intercept=bias, shuffle=False)
+    for epoch in range(7):
+        order = np.random.default_rng([0, epoch]).permutation(201)
+        theirs.partial_fit(inputs[order], labels[order], classes=range(classes))
+    ours = LinearReadout("perceptron", scaling="none", epochs=7, bias=bias).fit(inputs, labels)
+    assert np.array_equal(ours.model_.weights, theirs.coef_)
+    assert np.array_equal(ours.model_.biases, theirs.intercept_)
 
 
 def test_the_eight_solvers_differ_and_l1_is_sparse():

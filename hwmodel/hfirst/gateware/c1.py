@@ -26,7 +26,7 @@ class C1(wiring.Component):
     """Pass on the first S1 spike in each cell, at most once per refractory period.
 
     An event's spikes leave once it closes, by orientation, then row, then column. Until then each
-    waits in its cell, where a lower orientation can replace it. REFRESH and END pass through.
+    waits in its cell, where a lower orientation can replace it. Other tokens pass through.
 
     Takes four cycles for a firing pixel. Sending takes, for each orientation that spiked, three
     cycles for each cell in the box around the spikes. The input waits meanwhile.
@@ -132,7 +132,7 @@ class C1(wiring.Component):
                 m.d.sync += out.orientation.eq(sending)
                 with m.If(~is_spike):
                     m.d.comb += [write.en.eq(1), write.data.waiting.eq(0)]
-                    m.d.comb += write.data.fired.eq(resting & (token.kind == Kind.REFRESH))
+                    m.d.comb += write.data.fired.eq(resting & (token.kind != Kind.END))
                     m.d.sync += self.o.valid.eq(point.first & started)
                 with m.Elif(cell.waiting & (cell.winner == sending)):
                     m.d.comb += [write.en.eq(1), write.data.waiting.eq(0)]

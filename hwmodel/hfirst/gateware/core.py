@@ -1,6 +1,7 @@
 """HFirst from events to a label."""
 
 import math
+from itertools import pairwise
 from typing import Any
 
 from amaranth import Module, Signal
@@ -10,9 +11,10 @@ from amaranth.lib.wiring import Out
 from ...fpga.blocks import Core, copy_fields, tap, times, transfer
 from ...fpga.ticker import EVENT_NOTES, Kind, Ticker
 from ...readout.fixed import FixedLinear
-from ...readout.gateware import LinearClassifier
+from ...readout.gateware.classifier import LinearClassifier
 from ..params import HFirstParams
 from ..templates import Templates
+from .binner import Binner
 from .c1 import C1
 from .layout import Layout
 from .s1 import S1
@@ -43,12 +45,12 @@ PORT_NOTES = EVENT_NOTES | {
     "label_silent": "1 if no class spiked; always 0 for a linear classifier",
 }
 
-FEWER_FEATURES = "raise hfirst.pool, or lower hfirst.orientations"
+FEWER_FEATURES = "raise hfirst.pool, or lower hfirst.orientations or hfirst.time_bins"
 REMEDIES = {
     "potentials": "lower hfirst.potential_bits or hfirst.orientations, or downsample the sensor. "
     "An UltraPlus can use its SPRAM for them only with hardware.lanes at its default",
-    "weights": f"lower readout.weight_bits, {FEWER_FEATURES}; libsvm takes a row for each pair of "
-    "classes, and the other classifiers one for each class",
+    "weights": f"lower readout.weight_bits or readout.keep, {FEWER_FEATURES}; libsvm takes a row "
+    "for each pair of classes, and the other classifiers one for each class",
     "templates": FEWER_FEATURES,
     "counts": f"lower readout.count_bits, {FEWER_FEATURES}",
     "cells": "raise hfirst.pool, or lower hardware.stamp_bits",
@@ -72,7 +74,7 @@ class HFirstCore(Core):
     def __init__(
         self, *, params: HFirstParams, classifier: FixedLinear | Templates, layout: Layout
     ) -> None:
-        layout.check(tick_us=params.tick_us, refractory=params.refractory)
+        layout.check(params)
         self._params = params
         ticker = Ticker(
             sensor_size=params.sensor_size,
@@ -92,6 +94,9 @@ class HFirstCore(Core):
             "c1": C1(params=params, layout=layout),
             "classifier": readout,
         }
+        self._stops = isinstance(classifier, FixedLinear) and classifier.intake.margin is not None
+        if params.time_bins > 1:
+            self._blocks["binner"] = Binner(params=params, layout=layout, stops=self._stops)
         self.words, self.scores = classifier.words, len(classifier.weights)
         neurons = params.planes * math.prod(params.sensor_size) * params.orientations
         self.memory_bits = {
@@ -99,7 +104,8 @@ class HFirstCore(Core):
             "weights" if isinstance(classifier, FixedLinear) else "templates": len(self.words)
             * classifier.weight_bits,
         }
-        self.identity = f"{params.model_dump_json()} {classifier.form}"
+        unused = {"time_bins", "bin_ticks"} if params.time_bins == 1 else None
+        self.identity = f"{params.model_dump_json(exclude=unused)} {classifier.form}"
         self.notes = [
             f"HFirst: {params}.",
             f"Beats may be up to 2^{layout.time_bits - 1} us apart; bridge a longer silence with "
@@ -110,8 +116,8 @@ class HFirstCore(Core):
         sizes = {"x": columns, "y": rows, "orientation": orientations}
         place = {name: range(max(size, 2)) for name, size in sizes.items()}
         pixel = {name: ticker.i.p[name].shape() for name in "xy"}
-        answers = dict(readout.signature.members)
-        del answers["i"]
+        members = readout.signature.members
+        self._answers = {name: members[name] for name in members if name not in ("i", "verdict")}
         super().__init__(
             {
                 "i": Out(ticker.i.signature),
@@ -119,7 +125,7 @@ class HFirstCore(Core):
                     tap(tick=layout.stamp_bits, **pixel, orientations=orientations, polarity=1)
                 ),
                 "c1": Out(tap(tick=layout.stamp_bits, **place, polarity=1)),
-                **answers,
+                **self._answers,
             }
         )
 
@@ -127,14 +133,16 @@ class HFirstCore(Core):
         m = Module()
         for name, block in self._blocks.items():
             m.submodules[f"{name}_block"] = block
-        ticker, s1, c1, readout = self._blocks.values()
+        ticker, s1, c1, readout, *binners = self._blocks.values()
         wiring.connect(m, wiring.flipped(self.i), ticker.i)
-        wiring.connect(m, ticker.o, s1.i)
-        for name in [name for name in readout.signature.members if name != "i"]:
+        for earlier, later in pairwise([ticker, *binners, s1]):
+            wiring.connect(m, earlier.o, later.i)
+        for name in self._answers:
             wiring.connect(m, getattr(readout, name), wiring.flipped(getattr(self, name)))
 
         firing, spike = s1.o.p, c1.o.p
         answering = Signal()
+        bin_start = Signal(range(self._params.n_features - self._params.n_neurons + 1))
         _, rows, columns, orientations = self._params.feature_shape
         cell = times(times(spike.plane, rows) + spike.y, columns) + spike.x
         m.d.comb += [
@@ -147,7 +155,7 @@ class HFirstCore(Core):
             *copy_fields(self.s1.p, firing),
             readout.i.valid.eq(c1.o.valid),
             c1.o.ready.eq(readout.i.ready),
-            readout.i.p.index.eq(times(cell, orientations) + spike.orientation),
+            readout.i.p.index.eq(bin_start + times(cell, orientations) + spike.orientation),
             self.c1.valid.eq(transfer(c1.o) & (spike.kind == Kind.DATA)),
             self.c1.p.polarity.eq(spike.plane + self._params.polarities[0]),
             *copy_fields(self.c1.p, spike),
@@ -158,6 +166,15 @@ class HFirstCore(Core):
             m.d.comb += readout.i.p.end.eq(spike.kind == Kind.END)
             with m.If(spike.kind == Kind.REFRESH):  # counts keep no time
                 m.d.comb += readout.i.valid.eq(0)
+        if binners:
+            with m.If(transfer(c1.o) & (spike.kind == Kind.END)):
+                m.d.sync += bin_start.eq(0)
+            with m.Elif(transfer(c1.o) & (spike.kind == Kind.MARK)):
+                m.d.sync += bin_start.eq(bin_start + self._params.n_neurons)
+            with m.If(spike.kind == Kind.MARK):
+                m.d.comb += readout.i.p.peek.eq(1) if self._stops else readout.i.valid.eq(0)
+        if self._stops:
+            wiring.connect(m, readout.verdict, binners[0].verdict)
 
         with m.If(transfer(s1.o) & (firing.kind == Kind.END)):
             m.d.sync += answering.eq(1)

@@ -44,9 +44,12 @@ class Layout(Settings):
         across = min(banks, side)
         return Datapath(lanes, words, across, min(banks // across, side), most <= narrow)
 
-    def check(self, *, tick_us: int, refractory: int) -> None:
+    def check(self, params: HFirstParams, *other_periods: int) -> None:
+        refractory, tick_us = max([params.refractory, *other_periods]), params.tick_us
+        bin_ticks = params.bin_ticks if params.time_bins > 1 else 1
         for name, bits, needed, cause in [
             ("stamp_bits", self.stamp_bits, refractory.bit_length() + 1, f"{refractory=}"),
+            ("stamp_bits", self.stamp_bits, ceil_log2(bin_ticks) + 1, f"{bin_ticks=}"),
             ("time_bits", self.time_bits, tick_us.bit_length() + 1, f"{tick_us=}"),
         ]:
             if bits < needed:

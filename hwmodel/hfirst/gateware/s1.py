@@ -20,7 +20,7 @@ from .walker import Walker
 class S1(wiring.Component):
     """Turn events into the pixels that fire, each with a bit per spiking orientation.
 
-    If an event fires any, its last token has `closes` set, and may have no spike. REFRESH and END
+    If an event fires any, its last token has `closes` set, and may have no spike. Other tokens
     pass through.
 
     Each step updates one word in every bank. It takes a cycle, or two where a bank has a single

@@ -36,7 +36,7 @@ def visits(params: HFirstParams, layout: Layout) -> stream.Signature:
 
 
 class Walker(wiring.Component):
-    """Visit the pixels in an event's reach, or every pixel for other tokens.
+    """Visit the pixels in an event's reach, every pixel for REFRESH and END, or one for MARK.
 
     `announce` marks the one window at which the token should be passed on: an event's last, or a
     sweep's first. A reset starts a sweep of kind END that announces nothing. Two cycles of latency
@@ -70,6 +70,9 @@ class Walker(wiring.Component):
                     area.top.eq(larger(event.y, reach) - reach + below),
                     area.bottom.eq(smaller(event.y, height - 1 - reach) + reach + below),
                 ]
+            if params.time_bins > 1:
+                with m.If(event.kind == Kind.MARK):
+                    m.d.sync += [area.right.eq(0), area.bottom.eq(0)]
         with m.If(transfer(raster.i)):
             m.d.sync += [waiting.eq(0), started.eq(1), silent.eq(~started)]
             m.d.sync += [visit[name].eq(token[name]) for name in ("kind", "tick", "plane")]

@@ -30,6 +30,7 @@ def settings_of(point: Mapping[str, Any]) -> str:
 
 def render_page(summary: Summary) -> str:
     effects = summary["effects"][:MOST_EFFECTS]
+    split = "test" if summary["settings"]["test"] == "all" else "validation"
     return render(
         "hwmodel.study",
         "sweep.html",
@@ -41,7 +42,58 @@ def render_page(summary: Summary) -> str:
         effects_image=effects and image(partial(_draw_effects, effects)),
         settings_of=settings_of,
         si=si,
+        tables=_pictured(summary["tables"]),
+        accuracy_is=f"Mean {split} accuracy",
     )
+
+
+def render_average(summaries: list[dict[str, Any]], tables: list[dict[str, Any]]) -> str:
+    return render(
+        "hwmodel.study",
+        "average.html",
+        title=f"The mean of {len(summaries)} sweeps",
+        sweeps=summaries,
+        tables=_pictured(tables),
+        accuracy_is="Mean accuracy",
+    )
+
+
+def _pictured(tables: list[dict[str, Any]]) -> list[tuple[dict[str, Any], Any]]:
+    return [(each, each["draw"] and image(partial(_draw_table, each))) for each in tables]
+
+
+def _draw_table(table: dict[str, Any], figure: Figure) -> None:
+    figure.set_size_inches(9, 4)
+    axes, rows, columns = figure.add_subplot(ylabel="accuracy"), table["rows"], table["columns"]
+    try:
+        places = {row: float(row) for row in rows if table["draw"] == "line"}
+    except ValueError:
+        places = {}
+    if not places:
+        places = {row: i for i, row in enumerate(rows)}
+        labels = [row.replace(" ", "\n") for row in rows]
+        axes.set_xticks(range(len(rows)), labels, parse_math=False)
+    marks: list[Any] = []
+    for i, cells in enumerate(columns.values()):
+        x, y, spread = np.array(
+            sorted(
+                (places[row], each["accuracy"], each["deviation"]) for row, each in cells.items()
+            )
+        ).T
+        if table["draw"] == "line":
+            marks.append(axes.errorbar(x, y, spread if spread.any() else None, fmt=".-", capsize=3))
+        else:
+            width = 0.8 / len(columns)
+            marks.append(axes.bar(x - 0.4 + (i + 0.5) * width, y, width, yerr=spread))
+    if table["draw"] == "bars":
+        means = [each["accuracy"] for cells in columns.values() for each in cells.values()]
+        axes.set_ylim(bottom=max(min(means) - max(np.ptp(means), 0.01), 0))
+    if len(columns) > 1:
+        legend = figure.legend(marks, columns, loc="outside upper right", ncols=4, frameon=False)
+        for text in legend.get_texts():
+            text.set_parse_math(False)
+    axes.set_xlabel(table["keys"], parse_math=False)
+    axes.yaxis.set_major_formatter(PercentFormatter(1))
 
 
 def _draw_front(summary: Summary, figure: Figure) -> None:

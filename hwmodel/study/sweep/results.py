@@ -31,8 +31,8 @@ class Result:
             (each["error"] for each in self.validation + self.test if "error" in each), None
         )
 
-    def accuracy(self) -> float:
-        return float(np.mean([*map(_share, self.validation)]))
+    def accuracy(self, on_test: bool = False) -> float:
+        return float(np.mean([*map(_share, self.test if on_test else self.validation)]))
 
     def energy(self, kind: str) -> float:
         return float(np.mean([each["energy"][kind] for each in self.validation]))

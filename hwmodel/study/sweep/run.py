@@ -1,7 +1,7 @@
 """A sweep, from its file to its report, and one of its points as a full run."""
 
 import json
-import tempfile
+from collections import Counter
 from collections.abc import Mapping
 from contextlib import suppress
 from importlib.metadata import version
@@ -9,26 +9,21 @@ from pathlib import Path
 from typing import Any
 from uuid import uuid4
 
-import tomli_w
-
 from ...core.errors import InputError
-from ...core.files import StrPath, cache_dir, read_bytes, staged, write_atomically
+from ...core.files import StrPath, cache_dir, staged, write_atomically
 from ...core.progress import notice, stage
 from ...core.saved import FORMAT
 from ...core.sharing import digest
 from ..files import study_changes
-from ..run import run_study
 from . import results
-from .page import front_of, render_page
+from .page import render_page
 from .results import Result
+from .saved import SUMMARY
 from .search import search
-from .space import Point, SweepSettings, load_space, study_of
+from .space import COMMON, Point, SweepSettings, load_space
+from .tables import tabulate
 from .trial import Outcome, Trial
 from .workers import Job, Runner, workers
-
-SUMMARY = "sweep.json"
-# The sections that are cheap to vary. Points that differ only in these share the most work.
-LIGHT = ("readout", "templates", "hardware", "quantise", "spice")
 
 
 def run_sweep(
@@ -74,7 +69,7 @@ def run_sweep(
         "format": FORMAT,
         "hwmodel": version("hwmodel"),
         "sweep": Path(study).stem,
-        "settings": settings.model_dump(mode="json", exclude={"vary", "variants"}),
+        "settings": settings.model_dump(mode="json", exclude={"vary", "variants", "tables"}),
         "data": {"path": first.get("data", {}).get("path"), "simulated": sound["simulated"]},
         "folds": len(sound["n"]),
         "grid_points": size,
@@ -82,6 +77,7 @@ def run_sweep(
         "nested_accuracy": results.nested_accuracy(winners),
         "points": [each.summary() for each in found],
         "effects": results.effects(found, settings.energy),
+        "tables": tabulate(settings.tables, found, on_test=settings.test == "all"),
     }
     if out is not None:
         with stage("Drawing the report"), staged(out) as scratch:
@@ -92,31 +88,6 @@ def run_sweep(
             ]:
                 (scratch / file).write_text(text, "utf-8", errors="backslashreplace")
     return summary
-
-
-def pick(
-    sweep: StrPath, point: int | str, *, hardware: bool = True, out: StrPath | None = None
-) -> dict[str, Any]:
-    """`run_study` of a point in a sweep's folder: its number, or "best" on validation."""
-    path = Path(sweep, SUMMARY)
-    try:
-        summary = json.loads(read_bytes(path))
-        if summary["format"] > FORMAT:
-            raise InputError(f"{path}: has format {summary['format']}, which needs a newer hwmodel")
-        points = {str(each["point"]): each for each in summary["points"]}
-        points["best"] = front_of(summary)[-1]
-        if str(point) not in points:
-            raise InputError(
-                f"{path}: has the points 1 to {len(points) - 1} and best, not {point!r}"
-            )
-        number, text = int(points[str(point)]["point"]), tomli_w.dumps(points[str(point)]["study"])
-    except InputError:
-        raise
-    except (AttributeError, LookupError, RecursionError, TypeError, ValueError) as error:
-        raise InputError(f"{path}: damaged, or not a sweep's summary: {error!r}") from error
-    with tempfile.TemporaryDirectory() as folder:
-        (file := Path(folder, f"point-{number}.toml")).write_text(text, "utf-8")
-        return run_study(file, hardware=hardware, out=out)
 
 
 def _check_folder(folder: Path) -> None:
@@ -182,11 +153,10 @@ def _kept_at(key: str) -> Path:
 
 
 def _ordered(jobs: list[Job]) -> list[Job]:
-    """One of each heavy setting goes first, so that no worker waits for another's features."""
-    firsts = {}
-    for trial, key in jobs[::-1]:
-        firsts[
-            digest(study_of(trial.table, trial.repeat).model_dump(mode="json", exclude={*LIGHT}))
-        ] = key
-    leading = {*firsts.values()}
-    return sorted(jobs, key=lambda job: job[1] not in leading)
+    """The settings of the network take turns, so that no worker waits for another's features."""
+    turns, seen = {}, Counter[str]()
+    for trial, key in jobs:
+        sections = (*COMMON, trial.table["network"])
+        setting = digest([trial.table.get(each) for each in sections], trial.repeat)
+        turns[key], seen[setting] = seen[setting], seen[setting] + 1
+    return sorted(jobs, key=lambda job: turns[job[1]])

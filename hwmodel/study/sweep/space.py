@@ -1,8 +1,9 @@
 """A sweep file, and the points that it spans."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from itertools import islice, product
+from itertools import chain, islice, product
 from math import prod
 from pathlib import Path
 from typing import Annotated, Any, Literal, NamedTuple
@@ -43,11 +44,32 @@ class Variant(Settings):
     vary: Values = Field(default_factory=dict)
 
 
+class Column(Settings):
+    name: str = "accuracy"
+    where: Values = Field(default_factory=dict)
+    """The values that a point must have for these keys, and for `variant`."""
+    published: dict[str, Annotated[float, Field(gt=0, le=1)]] = Field(default_factory=dict)
+    """Accuracies to show beside these, by row."""
+
+
+class TableSettings(Settings):
+    title: str
+    rows: tuple[str, ...] = Field(min_length=1)
+    """The keys whose values name a row."""
+    where: Values = Field(default_factory=dict)
+    columns: tuple[Column, ...] = (Column(),)
+    draw: Literal["line", "bars"] | None = None
+
+
 class SweepSettings(Settings):
     vary: Values = Field(default_factory=dict)
     """A list of values for each key of the study."""
     variants: tuple[Variant, ...] = ()
     """Each has a grid of its own, within that of `vary`."""
+    only: Values = Field(default_factory=dict)
+    """The part of the grid to run: some of the values of keys that vary, or of `variant`."""
+    tables: tuple[TableSettings, ...] = ()
+    """For the report."""
     repeats: int = Field(default=1, ge=1, le=1000)
     """Seeds for each point, counted up from the study's."""
     most_points: int = Field(default=1000, ge=1, le=MOST_POINTS)
@@ -86,6 +108,14 @@ class Grid:
         table = with_paths(merge(self.base, chosen), lambda path: str(Path(path).resolve()))
         return Point(self.name, chosen, table)
 
+    def within(self, only: dict[str, list[Any]]) -> Grid | None:
+        vary = {
+            key: [each for each in values if each in only.get(key, values)]
+            for key, values in self.vary.items()
+        }
+        is_chosen = self.name in only.get("variant", [self.name]) and all(vary.values())
+        return Grid(self.name, self.base, vary) if is_chosen else None
+
     def __iter__(self) -> Iterator[Point]:
         return map(self.point, product(*self.vary.values()))
 
@@ -107,9 +137,27 @@ def load_space(study: StrPath, changes: Mapping[str, Any]) -> tuple[SweepSetting
         if len({variant.name for variant in variants}) < len(variants):
             raise InputError("each of sweep.variants needs a name of its own")
         grids = [_grid(table, settings, variant) for variant in variants]
+        _check_keys(settings, grids)
+        if not (grids := [part for grid in grids if (part := grid.within(settings.only))]):
+            raise InputError("sweep.only leaves no point")
     except InputError as error:
         raise InputError(f"{study}: {error}") from error
     return settings, grids
+
+
+def _check_keys(settings: SweepSettings, grids: list[Grid]) -> None:
+    """A slip in a filter would silently run or show something else."""
+    varied = defaultdict(list, variant=[grid.name for grid in grids])
+    for key, values in (item for grid in grids for item in grid.vary.items()):
+        varied[key] += values
+    for key, values in settings.only.items():
+        if strays := [each for each in values if each not in varied.get(key, [])]:
+            raise InputError(f"sweep.only.{key} has {strays[0]!r}, which the grid does not vary to")
+    known = {*varied, *(key for grid in grids for key in flattened(grid.base))}
+    for table in settings.tables:
+        for key in chain(table.rows, table.where, *(each.where for each in table.columns)):
+            if key not in known:
+                raise InputError(f"the table {table.title!r} uses {key}, which no point sets")
 
 
 def _grid(table: Table, settings: SweepSettings, variant: Variant) -> Grid:

@@ -1,0 +1,1 @@
+"""The fixed-point linear classifier in Amaranth."""
