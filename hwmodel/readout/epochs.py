@@ -4,7 +4,6 @@ Both products of a step work on five classes by two vectors, which fills AVX2's 
 makes them for a few recordings at a time, and so reads the features from memory once in a pass.
 """
 
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -31,14 +30,31 @@ def train_in_epochs(
     """Weights [class, feature] and biases, from zero."""
     (count, width), classes = features.shape, int(labels.max()) + 1
     is_softmax = params.classifier == "softmax"
-    inputs = _zeros(count, -(-(width + 1) // (2 * LANES)) * 2 * LANES)
-    inputs[:, :width], inputs[:, width] = features, params.bias
-    passes = (_softmax if is_softmax else _perceptron)(inputs, labels, params, seed)
+    inputs = _zeros(count, width + 1)
+    inputs[:, width] = params.bias
+    if is_softmax:  # as in the thesis, one shuffle serves all passes
+        inputs[:, :width] = features[order := np.random.default_rng(seed).permutation(count)]
+        labels = labels[order]
+    else:
+        inputs[:, :width] = features
+    # The weights are a sum of the recordings. With few, its factors are cheaper to learn.
+    is_dual = is_softmax and count < 1.5 * width
+    rows = _zeros(count, count) if is_dual else inputs
+    if is_dual:
+        rows[:, :count] = inputs @ inputs.T
+
+    def passes(weights: Singles, epochs: range) -> None:
+        if is_softmax:
+            rule = (len(epochs), min(params.batch_size, count), params.learning_rate, is_dual)
+            _descend(rows, labels, weights, _zeros(*weights.shape), *rule)
+        else:
+            orders = [np.random.default_rng([seed, each]).permutation(count) for each in epochs]
+            _correct(rows, labels, np.concatenate(orders), weights, _zeros(len(weights), 2))
 
     def advance(state: Arrays | None, epochs: range) -> Arrays:
-        weights = _zeros(-(-classes // CLASSES) * CLASSES, inputs.shape[1])
+        weights = _zeros(-(-classes // CLASSES) * CLASSES, rows.shape[1])
         weights[:] = state["weights"] if state else 0
-        most = max(WORK_PER_CALL // inputs.size, 1)
+        most = max(WORK_PER_CALL // rows.size, 1)
         with stage(params.classifier.capitalize(), len(epochs)) as progress:
             for first in range(0, len(epochs), most):
                 passes(weights, some := epochs[first : first + most])
@@ -48,45 +64,22 @@ def train_in_epochs(
     rule = (params.classifier, params.batch_size, params.learning_rate, seed)
     epochs = params.epochs or (1500 if is_softmax else 100)
     weights = resumed(advance, epochs, inputs, labels, rule)["weights"].astype(np.float64)
+    if is_dual:
+        weights = weights[:, :count] @ inputs
     return weights[:classes, :width], weights[:classes, width]
 
 
 def _zeros(rows: int, columns: int) -> Singles:
+    """With more columns, so that each row is whole cache lines."""
+    columns += -columns % (2 * LANES)
     return vec.aligned(rows * columns, np.empty(0, np.float32), 0).reshape(rows, columns)
-
-
-def _perceptron(
-    inputs: Singles, labels: Labels, params: ReadoutParams, seed: int
-) -> Callable[[Singles, range], None]:
-    """One against the rest, with a new shuffle for each pass."""
-
-    def passes(weights: Singles, epochs: range) -> None:
-        orders = [np.random.default_rng([seed, each]).permutation(len(labels)) for each in epochs]
-        _correct(inputs, labels, np.concatenate(orders), weights, np.empty((len(weights), 2), "f"))
-
-    return passes
-
-
-def _softmax(
-    inputs: Singles, labels: Labels, params: ReadoutParams, seed: int
-) -> Callable[[Singles, range], None]:
-    """The thesis's equation 4.1. As there, one shuffle serves all passes."""
-    order = np.random.default_rng(seed).permutation(len(labels))
-    shuffled, batch_size = _zeros(*inputs.shape), min(params.batch_size, len(labels))
-    np.take(inputs, order, axis=0, out=shuffled, mode="clip")
-
-    def passes(weights: Singles, epochs: range) -> None:
-        rule = (len(epochs), batch_size, params.learning_rate)
-        _descend(shuffled, labels[order], weights, _zeros(*weights.shape), *rule)
-
-    return passes
 
 
 @kernel
 def _correct(
     inputs: Singles, labels: Labels, order: Labels, weights: Singles, scores: Singles
 ) -> None:
-    """Two recordings are scored at once. If the first is wrong, the second is scored again."""
+    """One against the rest. Two rows are scored at once, and the second again after a mistake."""
     classes, last, at = labels.max() + 1, len(order) - 1, 0
     while at <= last:
         for line in range(0, inputs.shape[1], 2 * LANES):
@@ -115,8 +108,10 @@ def _descend(
     epochs: int,
     batch_size: int,
     learning_rate: float,
+    is_dual: bool,
 ) -> None:
-    classes, scores = labels.max() + 1, np.zeros((len(weights) + 1, BLOCK), np.float32)
+    """The thesis's equation 4.1. With `is_dual`, `inputs` are the recordings' inner products."""
+    classes, scores = labels.max() + 1, np.zeros((len(weights), BLOCK), np.float32)
     for _ in range(epochs):
         for start in range(0, len(inputs), batch_size):
             stop = min(start + batch_size, len(inputs))
@@ -130,7 +125,12 @@ def _descend(
                 _to_probabilities(scores, classes)
                 for i in range(rows):
                     scores[labels[top + i], i] -= 1
-                _add_products(inputs, top, rows, scores, steps)
+                if is_dual:
+                    for label in range(classes):
+                        for i in range(rows):
+                            steps[u(label), u(top + i)] = scores[u(label), u(i)]
+                else:
+                    _add_products(inputs, top, rows, scores, steps)
             rate = np.float32(learning_rate / (stop - start))
             for label in range(classes):
                 for i in range(weights.shape[1]):

@@ -95,20 +95,19 @@ def test_the_eight_solvers_differ_and_l1_is_sparse():
     assert [solver for solver in range(8) if (weights[solver] == 0).mean() > 0.3] == [5, 6]
 
 
+@pytest.mark.parametrize(("count", "classes"), [(60, 10), (61, 7), (203, 10), (203, 12)])
 @pytest.mark.parametrize("bias", [True, False])
-def test_softmax_follows_the_update_rule(bias):
-    inputs, wanted = COUNTS[:60] / 16, np.eye(10)[LABELS[:60]]
-    weights, biases = np.zeros((10, 64)), np.zeros(10)
-    for _ in range(3):
-        output = np.exp(inputs @ weights.T + biases)
-        error = wanted - output / output.sum(axis=1, keepdims=True)
-        weights += 0.1 * error.T @ inputs / 60
-        biases += 0.1 * error.mean(axis=0) * bias
-    model = (
-        LinearReadout("softmax", scaling="none", epochs=3, bias=bias)
-        .fit(inputs, LABELS[:60])
-        .model_
-    )
+def test_softmax_follows_the_update_rule(bias, count, classes):
+    inputs, labels = COUNTS[:count] / 4, np.arange(count) % classes
+    weights, biases = np.zeros((classes, 64)), np.zeros(classes)
+    order = np.random.default_rng(0).permutation(count)
+    for batch in np.split(order, range(45, count, 45)) * 3:
+        output = np.exp(inputs[batch] @ weights.T + biases)
+        error = np.eye(classes)[labels[batch]] - output / output.sum(axis=1, keepdims=True)
+        weights += 0.01 * error.T @ inputs[batch] / len(batch)
+        biases += 0.01 * error.mean(axis=0) * bias
+    options = {"scaling": "none", "epochs": 3, "batch_size": 45, "learning_rate": 0.01}
+    model = LinearReadout("softmax", bias=bias, **options).fit(inputs, labels).model_
     assert np.allclose(model.weights, weights, atol=1e-6)
     assert np.allclose(model.biases, biases, atol=1e-6)
 
