@@ -40,6 +40,12 @@ def corner_recordings(params: HFirstParams, stamp_bits: int, time_bits: int) -> 
         "saturation": [burst(tick_us, _down_and_up(params))],
         "dense noise": [noise],
     }
+    if params.time_bins > 1 and params.bin_ticks * params.time_bins <= LONGEST_SILENCE_TICKS:
+        recordings["ends of time bins"] = [
+            burst(tick_us * params.bin_ticks * i - tick_us // 2 - early_us, middle, to_spike + 1)
+            for i in range(1, params.time_bins + 1)
+            for early_us in (1, 0)
+        ]
     # Some pixels are charged and others have just fired when the silence begins.
     for name, gap_us in [("stamp wrap", tick_us << stamp_bits), ("timestamp wrap", 1 << time_bits)]:
         if gap_us // tick_us <= LONGEST_SILENCE_TICKS:

@@ -36,7 +36,8 @@ class Golden:
                 f"{name}: lasts {ticks:,} ticks; co-simulation's limit is {MAX_TICKS:,}"
             )
         s1, c1 = reference.spikes(events, params) if by_reference else self._kernel.spikes(events)
-        limit = stop_tick(params, classifier, c1)
+        counts = np.bincount(params.feature_index(c1), minlength=params.n_features)[None]
+        limit = _stop_tick(params, classifier, counts)
         s1, c1 = s1[s1["tick"] < limit], c1[c1["tick"] < limit]
         wrap, features = 1 << self.layout.stamp_bits, params.feature_index(c1)
         columns = {field: c1[field] for field in c1.dtype.names or ()}
@@ -60,8 +61,7 @@ class Golden:
     def processed(self, events: Events) -> Events:
         events = checked(events, self.params.sensor_size)
         events = events[np.isin(events["p"], self.params.polarities)]
-        limit = stop_tick(self.params, self.classifier, self._kernel.spikes(events).c1)
-        return events[self.params.ticks(events) < limit]
+        return until_stop(self._kernel, self.classifier, events)
 
     def corners(self) -> list[Case]:
         """Recordings that are hard on hardware, answered by the reference."""
@@ -90,13 +90,17 @@ class Golden:
         return 2 * (work + 2 * params.n_features + 8 * per_step)
 
 
-def stop_tick(params: HFirstParams, classifier: FixedLinear | Templates, c1: Rows) -> int:
-    """The first tick that the core ignores, given the C1 spikes of the whole recording."""
-    if isinstance(classifier, FixedLinear) and classifier.intake.margin is not None:
-        counts = np.bincount(params.feature_index(c1), minlength=params.n_features)
-        if (heard := int(classifier.heard(counts[None])[0])) < params.time_bins:
-            return heard * params.bin_ticks
-    return np.iinfo(np.int64).max
+def until_stop(kernel: Kernel, classifier: FixedLinear | Templates, events: Events) -> Events:
+    """The events that come before the classifier is sure."""
+    if isinstance(classifier, Templates) or classifier.intake.margin is None:
+        return events
+    limit = _stop_tick(kernel.params, classifier, kernel.spikes_by_event(events)[1][None])
+    return events[kernel.params.ticks(events) < limit]
+
+
+def _stop_tick(params: HFirstParams, classifier: FixedLinear | Templates, counts: Rows) -> float:
+    heard = params.time_bins if isinstance(classifier, Templates) else classifier.heard(counts)[0]
+    return heard * params.bin_ticks if heard < params.time_bins else np.inf
 
 
 def _firings(s1: Rows, wrap: int) -> Rows:

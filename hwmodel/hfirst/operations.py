@@ -10,7 +10,7 @@ from ..core.parallel import map_chunks
 from ..events.recording import Events, Recordings, checked
 from ..readout.fixed import FixedLinear
 from .gateware.layout import Datapath
-from .golden import stop_tick
+from .golden import until_stop
 from .kernel import Kernel
 from .templates import Templates
 
@@ -50,11 +50,9 @@ def count_operations(
 
     def count(i: int) -> list[float]:
         events = checked(recordings[i], params.sensor_size, recordings.names[i])
-        (s1, c1), counts = network.spikes_by_event(events)
         beats, duration_us = len(events), events["t"][-1] if len(events) else 0
-        if (limit := stop_tick(params, classifier, c1)) <= duration_us:
-            events = events[params.ticks(events) < limit]
-            (s1, c1), counts = network.spikes_by_event(events)
+        events = until_stop(network, classifier, events)
+        (s1, c1), counts = network.spikes_by_event(events)
         if isinstance(classifier, Templates):
             fired = classifier.spikes(c1["tick"], params.feature_index(c1)).s2[:, 0]
             start = np.mean([c1["tick"].searchsorted(fired, side) for side in ("left", "right")], 0)

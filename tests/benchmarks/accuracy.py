@@ -10,7 +10,13 @@ from tests.benchmarks.common import THESIS, nmnist
 
 warnings.filterwarnings("ignore", "Liblinear failed to converge")
 dataset, SEEDS = nmnist(), (0, 1, 2)
-for preset in ("hfirst", "hfirst-thesis", "hfirst-templates"):
+for preset in (
+    "hfirst",
+    "hfirst-thesis",
+    "hfirst-templates",
+    "hfirst-accurate",
+    "hfirst-low-energy",
+):
     runs = [
         hwmodel.run_study(preset, data=dataset.name, folds=5, set={"seed": seed}, hardware=False)
         for seed in SEEDS

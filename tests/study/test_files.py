@@ -47,13 +47,22 @@ def test_format_1_still_opens(name):
     assert load_study(FORMATS / "study-1.toml", {}).hfirst == model.study.hfirst
 
 
-@pytest.mark.parametrize("name", ["sslca", "patches", "cascade", "nir"])
+@pytest.mark.parametrize("name", ["sslca", "patches", "cascade", "nir", "frugal"])
 def test_format_1_of_other_networks_still_opens(name):
     model = hwmodel.load_model(path := FORMATS / f"model-1-{name}.npz")
     for key, array in model.design.arrays().items():
         assert (array == np.load(path)[key]).all()
     bars = [hwmodel.read_events(FORMATS / f"{label}.bin") for label in model.classes]
     assert model.predict(bars).tolist() == ["across", "down", "slant"]
+
+
+def test_format_1_of_a_sweep_still_opens(monkeypatch):
+    monkeypatch.setattr(
+        "hwmodel.study.sweep.saved.run_study", lambda file, **_: load_study(file, {})
+    )
+    assert hwmodel.pick(FORMATS / "sweep-1", 2).hfirst.threshold == 100
+    with pytest.raises(hwmodel.InputError, match="no table in common"):
+        hwmodel.average_sweeps([FORMATS / "sweep-1"])
 
 
 def test_a_model_does_not_tell_where_its_data_lay(small_run, bars):
@@ -66,7 +75,7 @@ def test_a_model_does_not_tell_where_its_data_lay(small_run, bars):
         (lambda arrays: arrays.pop("weights"), "it has no 'weights'"),
         (
             lambda arrays: arrays.update(weights=arrays["weights"][:, 1:]),
-            "191 inputs, but C1 has 192",
+            "191 inputs, but C1 gives 192",
         ),
         (lambda arrays: arrays.update(biases=arrays["biases"][1:]), "3 classes need 3 rows"),
         (lambda arrays: arrays.update(weights=arrays["weights"] / 2), "damaged"),

@@ -128,16 +128,41 @@ def test_shared_work_changes_no_result(bars, tmp_path, cache, monkeypatch):
             "vary": {"prepare.stop_us": [90_000, 200_000], "noise.hot_pixels": [0, 3]},
         },
         {"name": "analogue", "preset": "sslca", "set": crossbar},
+        {
+            "name": "checkpoints",
+            "preset": "sslca",
+            "set": crossbar | {"readout": {"classifier": "perceptron"}},
+            "vary": {"sslca.n_epochs": [1, 3], "readout.epochs": [2, 5, 3]},
+        },
     ]
     study = written(tmp_path, bars, vary={"readout.C": [0.1, 1]}, variants=variants)
-    learned = counted(monkeypatch, Trainer, "fit")
+    epochs = counted(monkeypatch, Trainer, "train")
     found = hwmodel.run_sweep(study, jobs=1, out=tmp_path / "out")
-    assert len(learned) == 2  # to validate and to test
+    validating = [each for each in epochs if len(each[1]) == len(epochs[0][1])]
+    assert len(validating) == 2 + 1 + 1  # the third goes on from the second
     shutil.rmtree(cache)
     monkeypatch.setattr("hwmodel.study.sweep.trial.sharing", nullcontext)
     assert hwmodel.run_sweep(study, jobs=1) == found
     assert "=&lt;b&gt;" in (tmp_path / "out/report.html").read_text()
     assert "\n1,'=<b>," in (tmp_path / "out/results.csv").read_text()
+
+
+def test_tables_of_a_part_and_their_average(bars, tmp_path, cache):
+    column = {"name": "<narrow>", "where": {"readout.weight_bits": [2]}, "published": {"60": 0.5}}
+    tables = [{"title": "T", "rows": ["hfirst.threshold"], "draw": "bars", "columns": [column]}]
+    study, means = written(tmp_path, bars, tables=tables), []
+    for lanes in (4, 12):
+        only = {"hfirst.threshold": [60, 100][: lanes // 4], "hardware.lanes": [lanes]}
+        keys = {"sweep.only": only, "prepare.stop_us": lanes * 4000}
+        found = hwmodel.run_sweep(study, set=keys, jobs=1, out=tmp_path / str(lanes))
+        means.append(found["points"][0]["validation"]["accuracy"])
+        cells = found["tables"][0]["columns"]["<narrow>"]
+        assert len(found["points"]) == 2 * len(cells) == 2 * len(only["hfirst.threshold"])
+        assert cells["60"] == {"accuracy": means[-1], "deviation": 0, "points": 1, "published": 0.5}
+    [table] = hwmodel.average_sweeps([tmp_path / "4", tmp_path / "12"], out=tmp_path)
+    assert table["rows"] == ["60"]
+    assert table["columns"]["<narrow>"]["60"]["accuracy"] == sum(means) / 2
+    assert "&lt;narrow&gt;" in (tmp_path / "average.html").read_text()
 
 
 def test_a_search_repeats_itself(bars, tmp_path, cache):
@@ -200,6 +225,8 @@ def test_a_cluster_that_loses_a_worker(bars, tmp_path, cache, undisturbed):
         ({"vary": {"hfirst.treshold": [1]}}, "did you mean 'hfirst.threshold'"),
         ({"vary": {"hfirst.leak": 3}}, "sweep.vary.hfirst.leak = 3: should be a valid list"),
         ({"vary": {"data.folds": [2, 3]}}, "the same for every point"),
+        ({"only": {"hardware.lanes": [5]}}, "sweep.only.hardware.lanes has 5"),
+        ({"tables": [{"title": "T", "rows": ["hfirst.leek"]}]}, "hfirst.leek, which no point sets"),
         ({"repeat": 2}, "did you mean 'sweep.repeats'"),
         ({"variants": [{"name": "a"}, {"name": "a"}]}, "a name of its own"),
         ({"vary": {"prepare.stop_us": [1]}}, "every point failed; .* no training recording"),
