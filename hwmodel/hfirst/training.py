@@ -1,13 +1,14 @@
 """From recordings to a linear classifier on C1's counts, with the aids that the thesis lacks."""
 
 from dataclasses import replace
-from functools import partial
+from functools import lru_cache, partial
 from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
 from pydantic import Field
 
+from ..core.jit import kernel
 from ..core.network import Labels
 from ..core.settings import Settings
 from ..events.recording import Events, Recordings, SensorSize, checked
@@ -53,25 +54,38 @@ class Training(Settings):
         return np.arange(total) * count // max(total, 1)
 
     def copied(self, recordings: Recordings, size: SensorSize, seed: int) -> Recordings:
-        originals = recordings[self.originals(len(recordings))]
+        originals = self.originals(len(recordings))
+
+        @lru_cache(maxsize=64)  # the copies of one come together
+        def original(i: int) -> Events:
+            return checked(recordings[i], size, recordings.names[i])
 
         def load(i: int) -> Events:
-            events = checked(originals[i], size, originals.names[i])
-            return self._moved(events, size, np.random.default_rng([seed, i, 2]))
+            return self._moved(
+                original(int(originals[i])), size, np.random.default_rng([seed, i, 2])
+            )
 
-        return Recordings(originals.names, load)
+        return Recordings(recordings[originals].names, load)
 
     def _moved(self, events: Events, size: SensorSize, rng: np.random.Generator) -> Events:
         most = (np.radians(self.rotation_deg), self.shear, *[self.zoom, self.shift] * 2)
         angle, shear, wider, right, taller, down = rng.uniform(-1, 1, 6) * most
-        middle = (np.array(size)[:, None] - 1) / 2
         turn = np.array([[np.cos(angle), -np.sin(angle)], [np.sin(angle), np.cos(angle)]])
-        matrix = turn @ [[1 + wider, shear], [0, 1 + taller]]
-        x, y = np.rint(matrix @ ([events["x"], events["y"]] - middle) + middle + [[right], [down]])
-        inside = (x >= 0) & (x < size[0]) & (y >= 0) & (y < size[1])
-        moved = events.compress(inside)
-        moved["x"], moved["y"] = x[inside], y[inside]
-        return moved
+        matrix, middle = turn @ [[1 + wider, shear], [0, 1 + taller]], (np.array(size) - 1) / 2
+        return _mapped(events, matrix, middle - matrix @ middle + [right, down], *size)
+
+
+@kernel
+def _mapped(events: Events, matrix: Floats, offset: Floats, width: int, height: int) -> Events:
+    """Without those that leave the sensor."""
+    moved, count = np.empty_like(events), 0
+    for event in events:
+        x = np.rint(matrix[0, 0] * event.x + matrix[0, 1] * event.y + offset[0])
+        y = np.rint(matrix[1, 0] * event.x + matrix[1, 1] * event.y + offset[1])
+        if 0 <= x < width and 0 <= y < height:
+            copy, count = moved[count], count + 1
+            copy.t, copy.x, copy.y, copy.p = event.t, x, y, event.p
+    return moved[:count]
 
 
 def train_linear(
