@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -98,7 +99,7 @@ def until_stop(kernel: Kernel, classifier: FixedLinear | Templates, events: Even
     return events[kernel.params.ticks(events) < limit]
 
 
-def _stop_tick(params: HFirstParams, classifier: FixedLinear | Templates, counts: Rows) -> float:
+def _stop_tick(params: HFirstParams, classifier: FixedLinear | Templates, counts: Any) -> float:
     heard = params.time_bins if isinstance(classifier, Templates) else classifier.heard(counts)[0]
     return heard * params.bin_ticks if heard < params.time_bins else np.inf
 

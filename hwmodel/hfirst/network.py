@@ -217,8 +217,8 @@ def fit(settings: Sections, encoded: Encoded, labels: Labels, seed: int) -> HFir
         labels = np.append(labels, labels[originals])
     if settings.readout.classifier == "templates":
         return HFirstDesign(settings, params, Templates.learn(counts, labels, settings.templates))
-    unrounded, largest = train_linear(counts, labels, params, settings.readout, seed), counts.max()
-    largest = min(int(largest), MOST_ROOTED // 4) if settings.readout.square_root else int(largest)
+    unrounded = train_linear(counts, labels, params, settings.readout, seed)
+    largest = min(int(counts.max()), MOST_ROOTED // 4 if settings.readout.square_root else np.inf)
     return HFirstDesign(settings, params, to_fixed(unrounded, largest, settings.readout), unrounded)
 
 

@@ -61,7 +61,7 @@ def count_operations(
         else:
             counts = classifier.intake.inputs(counts[None])
             kept = classifier.intake.kept
-            ignored = 0 if kept is None else (~kept[params.feature_index(c1)]).sum()
+            ignored = np.sum(0.0 if kept is None else ~kept[params.feature_index(c1)], dtype=float)
         return [
             beats,
             *_in_s1(events, s1, sensor, shape),

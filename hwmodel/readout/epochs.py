@@ -111,7 +111,7 @@ def _descend(
     is_dual: bool,
 ) -> None:
     """The thesis's equation 4.1. With `is_dual`, `inputs` are the recordings' inner products."""
-    classes, scores = labels.max() + 1, np.zeros((len(weights), BLOCK), np.float32)
+    classes, scores = int(labels.max()) + 1, np.zeros((len(weights), BLOCK), np.float32)
     for _ in range(epochs):
         for start in range(0, len(inputs), batch_size):
             stop = min(start + batch_size, len(inputs))

@@ -82,7 +82,7 @@ class SSLCADesign:
             return {"json": np.array(json.dumps(self._description(recordings)))}
 
         return json.loads(
-            shared(text, *self._coder_causes, len(self.classifier.weights))["json"][()]
+            shared(text, *self._coder_causes, len(self.classifier.weights))["json"].item()
         )
 
     def _description(self, recordings: Recordings) -> dict[str, Section]:

@@ -61,7 +61,7 @@ class Trainer:
         if state:
             self.dictionary = learning.Dictionary(*map(state.__getitem__, self.dictionary._fields))
             self.written_j = float(state["j"])
-            self.rng.bit_generator.state = json.loads(state["rng"][()])
+            self.rng.bit_generator.state = json.loads(state["rng"].item())
 
     def train(
         self, samples: Samples, order: NDArray[np.int64], progress: Callable[[int], object] = int
