@@ -6,6 +6,7 @@ from typing import Annotated
 
 from typer import Option, Typer
 
+from .interrupts import Interrupted
 from .options import HardwareKeys, ModelFile, Out, TestData, open_model, output_folder, sample
 
 BUILD_RECORDINGS = 100
@@ -51,7 +52,6 @@ def boards() -> None:
 @app.command()
 def virtual_board(model: ModelFile, assignments: HardwareKeys = None) -> None:
     """Simulate a board until interrupted, and print its serial port."""
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
-    with open_model(model, assignments).virtual_board() as board, suppress(KeyboardInterrupt):
+    with open_model(model, assignments).virtual_board() as board, suppress(Interrupted):
         print(board.port, flush=True)
         signal.pause()

@@ -13,6 +13,7 @@ from ..core.errors import HwmodelError
 from ..core.text import as_text
 from . import boards, power, sweeps
 from .data import app as data_app
+from .interrupts import ending_cleanly
 from .options import (
     Chip,
     Columns,
@@ -266,7 +267,8 @@ def main() -> None:
     warnings.formatwarning = lambda message, *_, **__: f"hwmodel: warning: {message}\n"
     warnings.filterwarnings("ignore", ".*created but never used")  # Amaranth, after an error
     try:
-        app(prog_name="hwmodel")
+        with ending_cleanly():
+            app(prog_name="hwmodel")
     except (HwmodelError, OSError) as error:
         print(f"hwmodel: {error}", file=sys.stderr)
         sys.exit(getattr(error, "exit_status", 1))

@@ -55,7 +55,7 @@ def sweep(
 @app.command()
 def pick(
     sweep_dir: Annotated[Path, Argument(help="The folder that `hwmodel sweep` wrote.")],
-    point: Annotated[str, Argument(help="A point's number, or best.")],
+    point: Annotated[str, Argument(help="A number, best, or the cheapest that reaches 90%, say.")],
     no_hardware: NoHardware = False,
     out: Out = None,
 ) -> None:

@@ -1,17 +1,19 @@
 """Where files go, and writing them so that nobody sees half of one."""
 
+import errno
 import itertools
 import os
 import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
 from pathlib import Path
 
 import platformdirs
 
-from .errors import InputError
+from .errors import HwmodelError, InputError
 
 StrPath = str | os.PathLike[str]
+NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 
 def cache_dir() -> Path:
@@ -23,6 +25,8 @@ def cache_dir() -> Path:
 @contextmanager
 def staged(folder: StrPath) -> Iterator[Path]:
     """Yield a scratch folder whose files move into `folder` only if the block succeeds."""
+    from filelock import FileLock  # which would double the time of `--help`
+
     folder = Path(folder)
     # On the same file system, and without creating `folder` for a block that may fail.
     nearest = next(path for path in (folder, *folder.absolute().parents) if path.exists())
@@ -31,11 +35,22 @@ def staged(folder: StrPath) -> Iterator[Path]:
     except OSError as error:
         raise InputError(f"{folder}: cannot write to this folder: {error.strerror}") from error
     with scratch as name:
-        yield Path(name)
-        for file in [path for path in Path(name).rglob("*") if path.is_file()]:
-            target = folder / file.relative_to(name)
-            target.parent.mkdir(parents=True, exist_ok=True)
-            file.replace(target)
+        try:
+            yield Path(name)
+        except OSError as error:
+            if error.errno not in NO_ROOM:
+                raise
+            elsewhere = None if name in str(error.filename) else error.filename
+            raise HwmodelError(
+                f"{elsewhere or folder}: could not be written: {error.strerror}"
+            ) from error
+        files = [path for path in Path(name).rglob("*") if path.is_file()]
+        # Or two runs into one folder could leave the model of one beside the report of the other.
+        with FileLock(cache_dir() / "publishing.lock") if len(files) > 1 else nullcontext():
+            for file in files:
+                target = folder / file.relative_to(name)
+                target.parent.mkdir(parents=True, exist_ok=True)
+                file.replace(target)
 
 
 def write_atomically(path: StrPath, content: bytes) -> None:

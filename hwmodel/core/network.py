@@ -96,7 +96,10 @@ class Design(Protocol):
         """The answers in floating point, and the hardware's."""
 
     def describe(self, recordings: Any) -> dict[str, Section]:
-        """What the report says of the network without any outside program."""
+        """What the report says of the network without any outside program.
+
+        `energy` must have `active_j`, `total_j`, `low_j`, `high_j` and `method`.
+        """
 
     def plots(self, recordings: Any) -> Mapping[str, Callable[[Figure], None]]:
         """Functions that draw the network and its response to recordings, by caption."""

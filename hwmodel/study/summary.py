@@ -37,11 +37,11 @@ def summary(report: Mapping[str, Any]) -> list[Row]:
     kind = "simulated" if report["data"]["simulated"] else "held-out"
     rows = [
         Row(
-            f"Accuracy, {accuracy['hardware_is']}",
+            f"Accuracy, {accuracy.get('hardware_is', 'hardware')}",
             f"{accuracy['hardware']:.1%}",
             f"95% interval {low:.1%} to {high:.1%}, on {accuracy['n']:,} {kind} recordings",
         ),
-        Row("Accuracy, float", f"{accuracy['float']:.1%}", accuracy["float_is"]),
+        Row("Accuracy, float", f"{accuracy['float']:.1%}", accuracy.get("float_is", "")),
     ]
     if cosim["simulator"] is None:
         rows.append(Row("Hardware", "skipped", "no co-simulation"))
@@ -80,10 +80,14 @@ def summary(report: Mapping[str, Any]) -> list[Row]:
 
 def energy_rows(energy: Mapping[str, Any]) -> list[Row]:
     spread = f"{si(energy['low_j'], 'J')} to {si(energy['high_j'], 'J')}"
-    span = f"over {si(energy['elapsed_s'], 's')}, with idle and static power"
+    span = f"over {si(energy['elapsed_s'], 's')}, " if "elapsed_s" in energy else ""
     return [
         Row("Active energy", si(energy["active_j"], "J"), f"estimate per inference, {spread}"),
-        Row("Real-time energy", si(energy["total_j"], "J"), f"estimate {span}"),
+        Row(
+            "Real-time energy",
+            si(energy["total_j"], "J"),
+            f"estimate {span}with idle and static power",
+        ),
     ]
 
 

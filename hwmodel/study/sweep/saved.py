@@ -1,6 +1,7 @@
 """What can be done with sweeps that have ended."""
 
 import json
+import re
 import tempfile
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -22,14 +23,19 @@ SUMMARY = "sweep.json"
 def pick(
     sweep: StrPath, point: int | str, *, hardware: bool = True, out: StrPath | None = None
 ) -> dict[str, Any]:
-    """`run_study` of a point in a sweep's folder: its number, or "best" on validation."""
+    """`run_study` of a point in a sweep's folder: its number, or "best" on validation.
+
+    A share such as "90%" is the cheapest point that reaches it.
+    """
     with _blamed_on(path := Path(sweep, SUMMARY)):
         summary = _summary(path)
         points = {str(each["point"]): each for each in summary["points"]}
         points["best"] = front_of(summary)[-1]
+        if re.fullmatch(r"\d+(\.\d+)?%", str(point)):
+            points[str(point)] = _cheapest(front_of(summary), str(point), path)
         if str(point) not in points:
             raise InputError(
-                f"{path}: has the points 1 to {len(points) - 1} and best, not {point!r}"
+                f"{path}: has the points 1 to {len(points) - 1}, best, or as 90%, not {point!r}"
             )
         number, text = int(points[str(point)]["point"]), tomli_w.dumps(points[str(point)]["study"])
     with tempfile.TemporaryDirectory() as folder:
@@ -48,6 +54,15 @@ def average_sweeps(sweeps: Iterable[StrPath], *, out: StrPath | None = None) -> 
     if out is not None:
         write_atomically(Path(out, "average.html"), page.encode(errors="backslashreplace"))
     return tables
+
+
+def _cheapest(front: list[dict[str, Any]], share: str, path: Path) -> dict[str, Any]:
+    for point in front:
+        if round(accuracy := point["validation"]["accuracy"] * 100, 9) >= float(share[:-1]):
+            return point
+    raise InputError(
+        f"{path}: no point reaches {share} on validation; the best has {accuracy:.1f}%"
+    )
 
 
 def _summary(path: Path) -> dict[str, Any]:

@@ -1,6 +1,7 @@
 """One point with one seed: the work that a worker gets."""
 
 import hashlib
+import inspect
 import json
 import warnings
 from functools import cache, lru_cache
@@ -16,7 +17,7 @@ from ...core.files import cache_dir
 from ...core.network import Labels
 from ...core.sharing import digest, sharing
 from ...events.datasets import Dataset, load_dataset
-from .. import evaluation
+from .. import evaluation, registry
 from ..experiment import Experiment
 from ..files import Table, with_paths
 from .space import study_of
@@ -43,7 +44,8 @@ class Trial(NamedTuple):
         sensors = [
             name for name, each in study if "sensor_size" in getattr(each, "model_fields_set", ())
         ]
-        return digest(table | {"description": ""}, sensors, self.validation_fraction, _code())
+        code = _code(Path(inspect.getfile(registry.network(study.network).Sections)).parent)
+        return digest(table | {"description": ""}, sensors, self.validation_fraction, code)
 
 
 def shared_folder(name: str) -> Path:
@@ -82,8 +84,8 @@ def _outcome(trial: Trial) -> Outcome:
         if fraction is not None and "energy" not in outcome:
             energy = experiment.describe(design, test[:: -(-len(test) // COSTED)])["energy"]
             outcome["energy"] = {key: energy[key] for key in (*ENERGIES, "method")}
-            outcome["energy"]["parts"] = [*energy["active_parts_j"]]
-            outcome["energy"]["waiting_parts"] = [*energy["waiting_parts_j"]]
+            outcome["energy"]["parts"] = [*energy.get("active_parts_j", ())]
+            outcome["energy"]["waiting_parts"] = [*energy.get("waiting_parts_j", ())]
     return outcome | {"simulated": experiment.dataset.simulated}
 
 
@@ -118,7 +120,9 @@ def _contents(path: str, sweep: str) -> str:
 
 
 @cache
-def _code() -> str:
+def _code(network: Path) -> str:
+    """hwmodel's, and that of the network's folder if it lies elsewhere."""
     root = Path(__file__).parents[2]
     files = sorted([*root.rglob("*.py"), *root.rglob("*.toml")])
+    files += [] if network.is_relative_to(root) else sorted(network.glob("*.py"))
     return digest([file.read_text("utf-8") for file in files], [*map(version, LIBRARIES)])
