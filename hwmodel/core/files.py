@@ -3,6 +3,7 @@
 import errno
 import itertools
 import os
+import shutil
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext, suppress
@@ -13,6 +14,7 @@ import platformdirs
 from .errors import HwmodelError, InputError
 
 StrPath = str | os.PathLike[str]
+PARTIAL = ".partial-"
 NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 
@@ -31,7 +33,7 @@ def staged(folder: StrPath) -> Iterator[Path]:
     # On the same file system, and without creating `folder` for a block that may fail.
     nearest = next(path for path in (folder, *folder.absolute().parents) if path.exists())
     try:
-        scratch = tempfile.TemporaryDirectory(prefix=".partial-", dir=nearest)
+        scratch = tempfile.TemporaryDirectory(prefix=PARTIAL, dir=nearest)
     except OSError as error:
         raise InputError(f"{folder}: cannot write to this folder: {error.strerror}") from error
     with scratch as name:
@@ -40,10 +42,7 @@ def staged(folder: StrPath) -> Iterator[Path]:
         except OSError as error:
             if error.errno not in NO_ROOM:
                 raise
-            elsewhere = None if name in str(error.filename) else error.filename
-            raise HwmodelError(
-                f"{elsewhere or folder}: could not be written: {error.strerror}"
-            ) from error
+            raise HwmodelError(f"{_fullest(nearest)}: {error.strerror}") from error
         files = [path for path in Path(name).rglob("*") if path.is_file()]
         # Or two runs into one folder could leave the model of one beside the report of the other.
         with FileLock(cache_dir() / "publishing.lock") if len(files) > 1 else nullcontext():
@@ -51,6 +50,13 @@ def staged(folder: StrPath) -> Iterator[Path]:
                 target = folder / file.relative_to(name)
                 target.parent.mkdir(parents=True, exist_ok=True)
                 file.replace(target)
+
+
+def _fullest(folder: Path) -> Path:
+    """A failed write does not say where it went, and the block may have used any of these."""
+    folder = Path(*itertools.takewhile(lambda part: not part.startswith(PARTIAL), folder.parts))
+    places = filter(Path.exists, [folder, cache_dir(), Path(tempfile.gettempdir())])
+    return min(places, key=lambda place: shutil.disk_usage(place).free >> 20)
 
 
 def write_atomically(path: StrPath, content: bytes) -> None:

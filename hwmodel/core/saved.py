@@ -52,6 +52,7 @@ def opened(path: StrPath, kind: str) -> Iterator[tuple[dict[str, Any], Arrays]]:
     except (
         zipfile.BadZipFile,
         zlib.error,
+        ArithmeticError,
         EOFError,
         MemoryError,
         RuntimeError,

@@ -25,11 +25,11 @@ class Settings(BaseModel):
     @classmethod
     def _plain(cls, value: Any, info: ValidationInfo) -> Any:
         value = value.item() if isinstance(value, np.generic) else value  # as grids hold them
-        if (
-            isinstance(value, bool)
-            and cls.model_fields[str(info.field_name)].annotation is not bool
-        ):
-            raise ValueError("should not be true or false")
+        field = cls.model_fields[str(info.field_name)]
+        if isinstance(value, bool) and field.annotation is not bool:
+            if value or field.default is not None:
+                raise ValueError("should not be true or false")
+            return None  # which TOML cannot spell
         return value
 
     @classmethod

@@ -232,6 +232,8 @@ def restore(settings: Sections, arrays: Arrays, n_classes: int) -> HFirstDesign:
             raise InputError(f"has {len(templates)} templates for {n_classes} classes")
         return HFirstDesign(settings, params, Templates(templates, settings.templates))
     fixed = FixedLinear.restore(arrays, readout, n_classes, params.time_bins)
+    if (fixed.intake.margin is None) != (readout.stop_margin is None):
+        raise InputError("its margin does not go with its readout.stop_margin")
     form = (
         n_classes,
         fixed.pattern,

@@ -2,6 +2,7 @@
 
 import csv
 import os
+import re
 import resource
 import shutil
 import signal
@@ -73,9 +74,7 @@ def test_a_full_disk(bars, earlier):
     hwmodel.info(bars / "down/0.bin", plot=earlier.parent / "compiles.png")
     done = command("info", bars / "down/0.bin", "--plot", "--out", earlier, preexec_fn=limit)
     assert done.returncode == 1
-    assert (
-        done.stderr.splitlines()[-1] == f"hwmodel: {earlier}: could not be written: File too large"
-    )
+    assert re.fullmatch(r"hwmodel: /.+: File too large", done.stderr.splitlines()[-1])
 
 
 def test_a_missing_tool(earlier, tmp_path):

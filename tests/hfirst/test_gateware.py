@@ -99,12 +99,16 @@ def check_core(data, params):
     golden, wrap = Golden(params, classifier, layout), 1 << layout.stamp_bits
     events = recordings(params, most=24, silences=[wrap // 2, wrap - 1, wrap, wrap + 1])
     cases = [golden.case(data.draw(events), by_reference=True) for _ in range(2)]
-    loaded = data.draw(st.booleans())
+    check_cases(golden, cases, loaded=data.draw(st.booleans()))
+
+
+def check_cases(golden, cases, *, loaded=False):
+    params, classifier, layout = golden.params, golden.classifier, golden.layout
     built = replace(classifier, weights=0 * classifier.weights) if loaded else classifier
     log = simulate(
         HFirstCore(params=params, classifier=built, layout=layout),
         [beat for case in cases for beat in rows_as_dicts(case.beats)],
-        until=2,
+        until=len(cases),
         cycles=sum(case.max_cycles for case in cases) + len(classifier.words),
         words=classifier.words if loaded else (),
     )
@@ -125,6 +129,25 @@ def test_core_equals_the_reference(data, params):
 @given(st.data(), hfirst_params(shapes=SHAPES, side=7))
 def test_core_equals_the_reference_at_length(data, params):
     check_core(data, params)
+
+
+@pytest.mark.parametrize(("margin", "heard"), [(3, [1, 2, 3]), (4, [2, 3, 3])])
+@pytest.mark.parametrize("lanes", [None, 4])
+def test_core_stops_at_exactly_its_margin(lanes, margin, heard):
+    """Each event makes a spike, and each spike adds one to the lead."""
+    keys = {"threshold": 0, "refractory": 0, "time_bins": 3, "bin_ticks": 4, "tick_us": 1}
+    params = HFirstParams(sensor_size=(1, 1), kernel_size=3, orientations=1, **keys)
+    weights, intake = np.array([[1] * 3, [2] * 3, [0] * 3]), Intake(bins=3, margin=margin)
+    classifier = FixedLinear(weights, np.zeros(3, int), 3, False, False, 4, 8, intake)
+    golden = Golden(params, classifier, Layout(lanes=lanes, stamp_bits=3))
+    ticks = [[1, 2, 3, 4, 8, 9], [2, 3, 7, 8, 30], [3, 11, 12]]
+    cases = [golden.case(make_events(each, 0, 0, 1), by_reference=True) for each in ticks]
+    counted = [
+        sum(min(tick // 4, 2) < bins for tick in each)
+        for each, bins in zip(ticks, heard, strict=True)
+    ]
+    assert [len(case.expected["c1"]) for case in cases] == counted
+    check_cases(golden, cases)
 
 
 def test_core_drops_events_off_the_sensor():

@@ -89,7 +89,7 @@ def test_all_together(bars, tmp_path, hardware):
     labels = [case.expected["label"]["index"][0] for case in model.cases(dataset.recordings)]
     assert answers.tolist() == [dataset.classes[each] for each in labels]
     assert report["cosim"]["mismatches"] == (0 if hardware else None)
-    patient = EVERYTHING | {"readout.stop_margin": 1000}
+    patient = EVERYTHING | {"readout.stop_margin": False}
     whole = hwmodel.run_study("hfirst-low-energy", set=patient, **options)
     assert report["energy"]["active_j"] < 0.7 * whole["energy"]["active_j"]
 

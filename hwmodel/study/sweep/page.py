@@ -24,13 +24,17 @@ def front_of(summary: Summary) -> list[dict[str, Any]]:
     return sorted(front, key=lambda each: each["validation"]["accuracy"])
 
 
+def split_of(summary: Summary) -> str:
+    """The recordings on which its tables were scored."""
+    return "test" if summary["settings"]["test"] == "all" else "validation"
+
+
 def settings_of(point: Mapping[str, Any]) -> str:
     return ", ".join(f"{key} = {shown(value)}" for key, value in point["values"].items())
 
 
 def render_page(summary: Summary) -> str:
     effects = summary["effects"][:MOST_EFFECTS]
-    split = "test" if summary["settings"]["test"] == "all" else "validation"
     return render(
         "hwmodel.study",
         "sweep.html",
@@ -43,7 +47,7 @@ def render_page(summary: Summary) -> str:
         settings_of=settings_of,
         si=si,
         tables=_pictured(summary["tables"]),
-        accuracy_is=f"Mean {split} accuracy",
+        accuracy_is=f"Mean {split_of(summary)} accuracy",
     )
 
 
@@ -54,7 +58,7 @@ def render_average(summaries: list[dict[str, Any]], tables: list[dict[str, Any]]
         title=f"The mean of {len(summaries)} sweeps",
         sweeps=summaries,
         tables=_pictured(tables),
-        accuracy_is="Mean accuracy",
+        accuracy_is=f"Mean {split_of(summaries[0])} accuracy",
     )
 
 

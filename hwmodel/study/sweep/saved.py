@@ -9,15 +9,25 @@ from pathlib import Path
 from typing import Any
 
 import tomli_w
+from jinja2 import UndefinedError
 
 from ...core.errors import InputError
 from ...core.files import StrPath, read_bytes, write_atomically
 from ...core.saved import FORMAT
 from ..run import run_study
-from .page import front_of, render_average
+from .page import front_of, render_average, split_of
 from .tables import Tabulated, averaged
 
 SUMMARY = "sweep.json"
+DAMAGE = (
+    ArithmeticError,
+    AttributeError,
+    LookupError,
+    RecursionError,
+    TypeError,
+    UndefinedError,
+    ValueError,
+)
 
 
 def pick(
@@ -48,6 +58,10 @@ def average_sweeps(sweeps: Iterable[StrPath], *, out: StrPath | None = None) -> 
     paths = [Path(each, SUMMARY) for each in sweeps]
     with _blamed_on(names := " or ".join(map(str, paths))):
         summaries = [*map(_summary, paths)]
+        if len(splits := {split_of(each) for each in summaries}) > 1:
+            raise InputError(
+                f"{names}: some tables hold {' accuracies, and some '.join(sorted(splits))}"
+            )
         if not (tables := averaged([each.get("tables", []) for each in summaries])):
             raise InputError(f"{names}: has no table in common with the others")
         page = render_average(summaries, tables)
@@ -78,5 +92,5 @@ def _blamed_on(name: object) -> Iterator[None]:
         yield
     except InputError:
         raise
-    except (AttributeError, LookupError, RecursionError, TypeError, ValueError) as error:
+    except DAMAGE as error:
         raise InputError(f"{name}: damaged, or not a sweep's summary: {error!r}") from error

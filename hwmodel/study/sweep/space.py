@@ -36,6 +36,9 @@ def flattened(table: Any, prefix: str = "") -> Any:
 Values = Annotated[dict[str, Annotated[list[Any], Field(min_length=1)]], BeforeValidator(flattened)]
 
 
+Published = Annotated[dict[str, Annotated[float, Field(gt=0, le=1)]], BeforeValidator(flattened)]
+
+
 class Variant(Settings):
     name: str
     preset: str | None = None
@@ -48,7 +51,7 @@ class Column(Settings):
     name: str = "accuracy"
     where: Values = Field(default_factory=dict)
     """The values that a point must have for these keys, and for `variant`."""
-    published: dict[str, Annotated[float, Field(gt=0, le=1)]] = Field(default_factory=dict)
+    published: Published = Field(default_factory=dict)
     """Accuracies to show beside these, by row."""
 
 
@@ -134,8 +137,7 @@ def load_space(study: StrPath, changes: Mapping[str, Any]) -> tuple[SweepSetting
             raise InputError("has no [sweep] section")
         settings = Section.checked({"sweep": table.pop("sweep")}).sweep
         variants = settings.variants or [Variant(name=str(table.get("network")))]
-        if len({variant.name for variant in variants}) < len(variants):
-            raise InputError("each of sweep.variants needs a name of its own")
+        _check_unique([variant.name for variant in variants], "sweep.variants", "name")
         grids = [_grid(table, settings, variant) for variant in variants]
         _check_keys(settings, grids)
         if not (grids := [part for grid in grids if (part := grid.within(settings.only))]):
@@ -150,14 +152,30 @@ def _check_keys(settings: SweepSettings, grids: list[Grid]) -> None:
     varied = defaultdict(list, variant=[grid.name for grid in grids])
     for key, values in (item for grid in grids for item in grid.vary.items()):
         varied[key] += values
-    for key, values in settings.only.items():
-        if strays := [each for each in values if each not in varied.get(key, [])]:
-            raise InputError(f"sweep.only.{key} has {strays[0]!r}, which the grid does not vary to")
-    known = {*varied, *(key for grid in grids for key in flattened(grid.base))}
+    _check_values(settings.only, varied, "sweep.only.")
+    known = defaultdict[str, list[Any]](list)
+    parts = [{key: value} for key, values in varied.items() for value in values]
+    for part in [*parts, *(grid.base for grid in grids)]:
+        for key, value in flattened(part).items():
+            known[key].append(value)
+    _check_unique([table.title for table in settings.tables], "sweep.tables", "title")
     for table in settings.tables:
-        for key in chain(table.rows, table.where, *(each.where for each in table.columns)):
-            if key not in known:
-                raise InputError(f"the table {table.title!r} uses {key}, which no point sets")
+        _check_unique([each.name for each in table.columns], "a table's columns", "name")
+        for wanted in [dict.fromkeys(table.rows, ()), *(e.where for e in (table, *table.columns))]:
+            _check_values(wanted, known, f"in the table {table.title!r}, ")
+
+
+def _check_values(wanted: Mapping[str, Any], known: Mapping[str, Any], where: str) -> None:
+    for key, values in wanted.items():
+        if key not in known:
+            raise InputError(f"{where}{key} is no key of the grid")
+        if strays := [each for each in values if each not in known[key]]:
+            raise InputError(f"{where}{key} has {strays[0]!r}, which no point has")
+
+
+def _check_unique(names: list[str], what: str, kind: str) -> None:
+    if len({*names}) < len(names):
+        raise InputError(f"each of {what} needs a {kind} of its own")
 
 
 def _grid(table: Table, settings: SweepSettings, variant: Variant) -> Grid:

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from .results import Result, shown
-from .space import Column, TableSettings, flattened
+from .space import Column, Point, TableSettings, flattened
 
 Tabulated = dict[str, Any]
 
@@ -16,11 +16,7 @@ def tabulate(
     tables: Iterable[TableSettings], results: list[Result], *, on_test: bool
 ) -> list[Tabulated]:
     """Those that any point belongs to."""
-    points = [
-        (flattened(each.point.table) | {"variant": each.point.variant}, each.accuracy(on_test))
-        for each in results
-        if not each.error
-    ]
+    points = [(_keys(each.point), each.accuracy(on_test)) for each in results if not each.error]
     found = []
     for table in tables:
         columns = {column.name: _cells(table, column, points) for column in table.columns}
@@ -43,6 +39,10 @@ def averaged(sweeps: Sequence[Sequence[Tabulated]]) -> list[Tabulated]:
         if any(columns.values()):
             found.append(_table(table["title"], table["keys"], table["draw"], columns))
     return found
+
+
+def _keys(point: Point) -> dict[str, Any]:
+    return flattened(point.table) | flattened(point.values) | {"variant": point.variant}
 
 
 def _table(title: str, keys: str, draw: str | None, columns: Mapping[str, Any]) -> Tabulated:
