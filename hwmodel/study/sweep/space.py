@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from itertools import chain, islice, product
+from itertools import islice, product
 from math import prod
 from pathlib import Path
 from typing import Annotated, Any, Literal, NamedTuple
