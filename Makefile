@@ -3,7 +3,7 @@ PYTHON ?= python$(shell cat .python-version)
 BIN := .venv/bin
 unexport PYTHONDONTWRITEBYTECODE
 BENCHMARKS ?= kernel disk cosim accuracy camera sslca sslca_accuracy devices wires spice costs link \
-	formats poker sweep softmax beyond lif lif_accuracy lif_costs
+	formats poker sweep softmax beyond commands lif lif_accuracy lif_costs
 
 .PHONY: demo test test-slow bitstreams lint bench rtl spice
 

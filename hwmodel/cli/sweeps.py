@@ -44,7 +44,7 @@ def sweep(
             f"Point {each['point']}",
             si(each["energy"][found["settings"]["energy"]], "J"),
             f"validation {each['validation']['accuracy']:.1%}, test "
-            + (f"{each['test']['accuracy']:.1%}" if each["test"] else "failed")
+            + (f"{each['test']['accuracy']:.1%}" if each["test"] else "not scored")
             + f"; {each['variant']} {settings_of(each)}",
         )
         for each in front_of(found)

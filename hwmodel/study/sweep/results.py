@@ -68,7 +68,7 @@ def fold_winners(results: list[Result], energy: str) -> dict[tuple[int, int], Re
 
 def nested_accuracy(winners: dict[tuple[int, int], Result]) -> float | None:
     """Of choosing a point by validation, on test recordings that had no part in that choice."""
-    if any(each.error for each in winners.values()):
+    if any(each.error or not each.test for each in winners.values()):
         return None
     counts = [
         (each.test[repeat]["right"][fold], each.test[repeat]["n"][fold])

@@ -56,14 +56,12 @@ def run_sweep(
         results.mark_front(found, settings.energy)
         winners = results.fold_winners(found, settings.energy)
         chosen = {each.number for each in winners.values()}
-        sweep.score(
-            [
-                each
-                for each in found
-                if not each.error
-                and (settings.test == "all" or each.on_front or each.number in chosen)
-            ]
-        )
+        tested = {
+            "all": found,
+            "front": [each for each in found if each.on_front or each.number in chosen],
+            "none": [],
+        }[settings.test]
+        sweep.score([each for each in tested if not each.error])
     sound = next(each for each in found if "error" not in each.validation[0]).validation[0]
     summary = {
         "format": FORMAT,

@@ -81,7 +81,7 @@ class SweepSettings(Settings):
     """The one that the front weighs against accuracy."""
     validation_fraction: float = Field(default=0.2, gt=0, lt=1)
     """The share of each class's training recordings that points are compared on."""
-    test: Literal["front", "all"] = "front"
+    test: Literal["front", "all", "none"] = "front"
     """The points that are scored on the test recordings."""
 
 
