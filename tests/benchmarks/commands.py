@@ -14,7 +14,6 @@ from pathlib import Path
 
 import numpy as np
 
-import hwmodel
 from hwmodel.core.files import cache_dir
 from hwmodel.events.recording import make_events
 from tests.benchmarks.common import outside_data

@@ -48,7 +48,7 @@ PARTS = {
         ("sslca", PLAIN | without("sslca.n_spikes"), ["Table 5.1"]),
         ("sslca", PLAIN | without("sslca.n_epochs"), ["Table 5.2"]),
         ("sslca", SIZES | BASE, ["Table 5.3"]),
-        ("sslca", PLAIN | BASE | {"sslca.bias": [0, 0.15, 0.3, 0.45, 0.6]}, ["Figure 5.1"]),
+        ("sslca", PLAIN | BASE | {"sslca.bias": [0, 0.3, 0.6]}, ["Figure 5.1"]),
         (
             "sslca",
             {"variant": [*CLASSIFIERS, *LATER], "readout.C": [1], "readout.scaling": ["feature"]}
