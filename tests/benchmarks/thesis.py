@@ -1,4 +1,7 @@
-"""The thesis's tables on the `real` or the `simulated` recordings, for parts of its grids."""
+"""The thesis's tables on the `real` or the `simulated` recordings, for parts of its grids.
+
+`real-02` runs only the first and the third part.
+"""
 
 import sys
 import time
@@ -29,7 +32,8 @@ PARTS = {
             | {"readout.C": [1, 100]},
             ["Figures"],
         ),
-        ("sslca", SIZES | {"sslca.bias": [0.1, 0.3, 0.5]}, ["Table 5.1", "5.2", "5.3"]),
+        ("sslca", PLAIN | {"sslca.bias": [0.1, 0.3, 0.5]}, ["Table 5.1", "Table 5.2"]),
+        ("sslca", SIZES | {"sslca.bias": [0.1, 0.3], "sslca.n_spikes": [10]}, ["Table 5.3"]),
         ("sslca", PLAIN | {"sslca.n_spikes": [10]}, ["Figure 5.1"]),
         (
             "sslca",
@@ -68,9 +72,11 @@ def show(table):
 
 
 if __name__ == "__main__":
-    for kind in sys.argv[1:] or PARTS:
+    for kind, _, chosen in (word.partition("-") for word in sys.argv[1:] or PARTS):
         data = {"data": nmnist().name, "folds": 5} if kind == "real" else {"data": simulated()}
         for i, (network, only, titles) in enumerate(PARTS[kind]):
+            if chosen and str(i) not in chosen:
+                continue
             start, out = time.perf_counter(), f"out/thesis-{kind}-{i}"
             found = hwmodel.run_sweep(
                 f"thesis-{network}", set={"sweep.only": only}, out=out, **data
