@@ -4,14 +4,15 @@ import os
 import re
 import runpy
 import shlex
-import shutil
 import subprocess
 import sys
 from pathlib import Path
 
+import numpy as np
 import pytest
 import typer
 
+import hwmodel
 from hwmodel.cli.main import app
 from hwmodel.study.registry import NETWORKS
 from hwmodel.study.settings import load_study, study_type
@@ -51,9 +52,12 @@ def test_every_command_that_is_shown_exists():
 
 
 @pytest.mark.bitstream
-def test_the_three_jobs(bars, tmp_path):
+def test_the_three_jobs(tmp_path):
     """With the `hwmodel` and `python3` of HWMODEL_TEST_INSTALL, an environment, or else these."""
-    shutil.copytree(bars, tmp_path / "recordings")
+    digits = hwmodel.load_dataset()
+    for i in np.flatnonzero(digits.labels[:900] < 3):
+        file = tmp_path / f"recordings/{digits.labels[i]}/{i}.bin"
+        hwmodel.write_events(file, digits.recordings[int(i)])
     install = Path(os.environ.get("HWMODEL_TEST_INSTALL", sys.prefix), "bin")
     variables = os.environ | {"PATH": f"{install}:{os.environ['PATH']}", "PYTHONPATH": ""}
     said = ""

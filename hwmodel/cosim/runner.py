@@ -61,6 +61,8 @@ def run_testbench(
         patch.object(sys, "path", [str(testbench.parent), *sys.path]),
     ):
         os.environ.pop("PYTEST_CURRENT_TEST", None)  # under pytest the runner would exit for us
+        # Or cocotb compiles every library anew, and leaves the result in its installed folder.
+        os.environ.setdefault("COCOTB_REWRITE_ASSERTION_FILES", "test_*.py *_test.py")
         workshop = Path(name)
         (workshop / Path(verilog).name).write_bytes(source)
         for stale in WAVEFORMS:
