@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -47,6 +48,8 @@ def _keys(point: Point) -> dict[str, Any]:
 
 def _table(title: str, keys: str, draw: str | None, columns: Mapping[str, Any]) -> Tabulated:
     rows = [*dict.fromkeys(row for cells in columns.values() for row in cells)]
+    with suppress(ValueError):  # unless they are all numbers, in the order of the grid
+        rows = sorted(rows, key=float)
     kept = {name: cells for name, cells in columns.items() if cells}
     return {"title": title, "keys": keys, "draw": draw, "rows": rows, "columns": kept}
 
