@@ -46,7 +46,7 @@ PARTS = {
         ("hfirst", PLAIN, ["Table"]),
         (
             "hfirst",
-            BEST | {"readout.C": [1], "readout.scaling": ["pattern", "feature"]},
+            BEST | {"readout.C": [1], "readout.scaling": ["pattern"]},
             ["Figures"],
         ),
         ("sslca", PLAIN | without("sslca.n_spikes"), ["Table 5.1"]),

@@ -127,7 +127,9 @@ def _draw_front(summary: Summary, figure: Figure) -> None:
     for point, x, y in zip(front[-MOST_LABELS:], *place(front[-MOST_LABELS:]), strict=True):
         axes.vlines(x, *point["validation"]["ci95"], color="black", linewidth=0.6)
         axes.annotate(str(point["point"]), (x, y), (-4, 4), textcoords="offset points", ha="right")
-    for text in axes.legend(marks, [*names, "front"], loc="lower right").get_texts():
+    for text in figure.legend(
+        marks, [*names, "front"], loc="outside right upper", frameon=False
+    ).get_texts():
         text.set_parse_math(False)
     low, high = axes.get_xlim()
     axes.xaxis.set_major_formatter(EngFormatter("J"))
