@@ -1,12 +1,13 @@
-"""The thesis's softmax on 60,000 x 768 features against a plain NumPy loop, for some epochs."""
+"""The thesis's softmax on 60,000 x 768 features against a plain NumPy loop."""
 
 import sys
+import time
 
 import numpy as np
 from threadpoolctl import threadpool_limits
 
 import hwmodel
-from tests.benchmarks.common import THESIS, nmnist, race
+from tests.benchmarks.common import THESIS, nmnist
 
 EPOCHS, BATCH, RATE = int(sys.argv[1]) if sys.argv[1:] else 1500, 500, 0.1
 
@@ -31,12 +32,20 @@ counts = hwmodel.HFirst(partial_cells=False, **THESIS).transform(dataset.recordi
 rows = np.arange(60_000) % len(counts)
 features, labels = (counts / counts.max()).astype(np.float32)[rows], dataset.labels[rows]
 readout = hwmodel.LinearReadout("softmax", scaling="none", epochs=EPOCHS)
-contenders = {
-    "plain": lambda: found.update(plain=plain(features, labels)),
-    "hwmodel": lambda: readout.fit(features, labels),
-}
-for threads in (1, None):
+
+
+def seconds(contender):
+    start = time.perf_counter()
+    contender()
+    return time.perf_counter() - start
+
+
+hwmodel.LinearReadout("softmax", epochs=1).fit(features, labels)  # compiles
+ours = seconds(lambda: readout.fit(features, labels))
+for threads in (1, 2):
     with threadpool_limits(threads):
-        theirs, ours = map(np.median, race(contenders, rounds=1 if EPOCHS > 100 else 3).values())
-    print(f"BLAS threads {threads}: plain {theirs:.1f} s, ours {ours:.1f} s, {theirs / ours:.2f}x")
+        theirs = seconds(lambda: found.update(plain=plain(features, labels)))
+    print(
+        f"Plain, {threads} threads: {theirs:.1f} s; ours, one: {ours:.1f} s, {theirs / ours:.2f}x"
+    )
 print(f"The weights differ by {np.abs(found['plain'] - readout.model_.weights).max():.1e} at most")
