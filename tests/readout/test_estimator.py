@@ -97,8 +97,9 @@ def test_the_eight_solvers_differ_and_l1_is_sparse():
 
 @pytest.mark.parametrize(("count", "classes"), [(60, 10), (61, 7), (203, 10), (203, 12)])
 @pytest.mark.parametrize("bias", [True, False])
-def test_softmax_follows_the_update_rule(bias, count, classes):
-    inputs, labels = COUNTS[:count] / 4, np.arange(count) % classes
+@pytest.mark.parametrize("least", [0, 14], ids=["dense", "sparse"])
+def test_softmax_follows_the_update_rule(least, bias, count, classes):
+    inputs, labels = (COUNTS * (least <= COUNTS))[:count] / 4, np.arange(count) % classes
     weights, biases = np.zeros((classes, 64)), np.zeros(classes)
     order = np.random.default_rng(0).permutation(count)
     for batch in np.split(order, range(45, count, 45)) * 3:

@@ -161,7 +161,8 @@ def _check_keys(settings: SweepSettings, grids: list[Grid]) -> None:
     _check_unique([table.title for table in settings.tables], "sweep.tables", "title")
     for table in settings.tables:
         _check_unique([each.name for each in table.columns], "a table's columns", "name")
-        for wanted in [dict.fromkeys(table.rows, ()), *(e.where for e in (table, *table.columns))]:
+        filters = [table.where, *(each.where for each in table.columns)]
+        for wanted in [dict.fromkeys(table.rows, ()), *filters]:
             _check_values(wanted, known, f"in the table {table.title!r}, ")
 
 
