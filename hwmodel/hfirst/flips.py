@@ -11,7 +11,7 @@ from ..events.recording import Events, Recordings, checked
 from .gateware.layout import Datapath
 from .kernel import Kernel
 
-SAMPLE, MOST_UPDATES = 16, 4_000_000  # recordings, and neurons updated in each
+SAMPLE, MOST_UPDATES = 4, 4_000_000  # recordings, and neurons updated in each
 
 
 class Flips(NamedTuple):

@@ -4,6 +4,7 @@ import hashlib
 import inspect
 import json
 import warnings
+from dataclasses import replace
 from functools import cache, lru_cache
 from importlib.metadata import version
 from pathlib import Path
@@ -17,12 +18,14 @@ from ...core.files import cache_dir
 from ...core.network import Labels
 from ...core.sharing import digest, sharing
 from ...events.datasets import Dataset, load_dataset
+from ...events.recording import Recordings
 from .. import evaluation, registry
 from ..experiment import Experiment
 from ..files import Table, with_paths
 from .space import study_of
 
-COSTED = 200  # validation recordings
+COSTED = 100  # validation recordings
+HELD_EVENTS = 10_000_000  # a data set of fewer is read once by each worker
 ENERGIES = ("active_j", "total_j", "low_j", "high_j")
 LIBRARIES = ("numpy", "numba", "scipy", "scikit-learn")
 
@@ -100,7 +103,11 @@ def _inner_split(
 
 @lru_cache(maxsize=4)
 def _dataset(path: str | None, seed: int, reading: str, sweep: str) -> Dataset:
-    return load_dataset(path, seed=seed, **json.loads(reading))
+    dataset = load_dataset(path, seed=seed, **json.loads(reading))
+    recordings = dataset.recordings
+    if np.mean([*map(len, recordings.sample(10))]) * len(recordings) > HELD_EVENTS:
+        return dataset
+    return replace(dataset, recordings=Recordings(recordings.names, cache(recordings.__getitem__)))
 
 
 @lru_cache(maxsize=64)
