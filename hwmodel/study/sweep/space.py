@@ -161,8 +161,8 @@ def _check_keys(settings: SweepSettings, grids: list[Grid]) -> None:
     _check_unique([table.title for table in settings.tables], "sweep.tables", "title")
     for table in settings.tables:
         _check_unique([each.name for each in table.columns], "a table's columns", "name")
-        filters = [table.where, *(each.where for each in table.columns)]
-        for wanted in [dict.fromkeys(table.rows, ()), *filters]:
+        rows: dict[str, list[Any]] = {key: [] for key in table.rows}
+        for wanted in [rows, table.where, *(each.where for each in table.columns)]:
             _check_values(wanted, known, f"in the table {table.title!r}, ")
 
 
