@@ -15,7 +15,7 @@ from tests.lif.test_gateware import assert_core_matches
 from tests.support import command
 
 TINY = {
-    "cascade": {"sensor_size": [14, 14], "convolutions": [1], "channels": 3, "liquid": 6},
+    "cascade": {"sensor_size": [14, 14], "convolutions": [1], "channels": 3, "liquid": 16},
     "cascade.pool": "sum",
     "cascade.dropout": 0,
     "frames.by": "count",
