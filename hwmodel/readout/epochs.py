@@ -4,7 +4,6 @@ Softmax makes both products of a step for a few recordings at a time, and so rea
 memory once in a pass.
 """
 
-from math import prod
 from typing import Any
 
 import numpy as np
@@ -12,6 +11,7 @@ from numpy.typing import NDArray
 
 from ..core import vector as vec
 from ..core.jit import kernel, u
+from ..core.network import Labels
 from ..core.progress import stage
 from ..core.saved import Arrays
 from ..core.sharing import resumed
@@ -25,6 +25,7 @@ from .products import (
     add_products,
     add_sparse,
     load,
+    padded,
     score,
     score_sparse,
     splat,
@@ -35,8 +36,6 @@ BLOCK = 32
 WORK_PER_CALL = 1 << 26  # features, between two chances to show progress or to be interrupted
 DENSEST = 0.3  # share of the features that are not zero, for sparse products to pay
 
-Labels = NDArray[np.intp]
-
 
 def train_in_epochs(
     features: NDArray[Any], labels: Labels, params: ReadoutParams, seed: int
@@ -44,7 +43,7 @@ def train_in_epochs(
     """Weights [class, feature] and biases, from zero."""
     (count, width), classes = features.shape, int(labels.max()) + 1
     is_softmax = params.classifier == "softmax"
-    inputs = zeros(count, width + 1)
+    inputs = zeros(count, padded(width + 1))
     inputs[:, width] = params.bias
     if is_softmax:  # as in the thesis, one shuffle serves all passes
         inputs[:, :width] = features[order := np.random.default_rng(seed).permutation(count)]
@@ -53,7 +52,7 @@ def train_in_epochs(
         inputs[:, :width] = features
     # The weights are a sum of the recordings. With few, its factors are cheaper to learn.
     is_dual = is_softmax and count < 1.5 * width
-    rows = zeros(count, count) if is_dual else inputs
+    rows = zeros(count, padded(count)) if is_dual else inputs
     if is_dual:
         rows[:, :count] = inputs @ inputs.T
     sparse, shape = None, (-(-classes // CLASSES) * CLASSES, rows.shape[1])
@@ -63,13 +62,13 @@ def train_in_epochs(
     def passes(weights: Singles, epochs: range) -> None:
         if is_softmax:
             rule = (len(epochs), min(params.batch_size, count), params.learning_rate, is_dual)
-            _descend(rows, sparse, labels, weights, _like(shape), *rule)
+            _descend(rows, sparse, labels, weights, zeros(*shape), *rule)
         else:
             orders = [np.random.default_rng([seed, each]).permutation(count) for each in epochs]
             _correct(rows, labels, np.concatenate(orders), weights, zeros(len(weights), 2))
 
     def advance(state: Arrays | None, epochs: range) -> Arrays:
-        weights = _like(shape)
+        weights = zeros(*shape)
         weights[:] = state["weights"] if state else 0
         most = max(WORK_PER_CALL // rows.size, 1)
         with stage(params.classifier.capitalize(), len(epochs)) as progress:
@@ -86,10 +85,6 @@ def train_in_epochs(
     elif sparse:
         weights = weights.T
     return weights[:classes, :width], weights[:classes, width]
-
-
-def _like(shape: tuple[int, int]) -> Singles:
-    return zeros(1, prod(shape))[0, : prod(shape)].reshape(shape)
 
 
 def _sparse(inputs: Singles) -> Sparse | None:

@@ -21,9 +21,12 @@ Sparse = tuple[NDArray[np.int64], NDArray[np.int32], Singles]
 """Where each row starts, and the places of its values' weights, and those values."""
 
 
+def padded(columns: int) -> int:
+    """Rounded up to whole pairs of vectors, as the rows of a dense product must be."""
+    return columns + -columns % (2 * LANES)
+
+
 def zeros(rows: int, columns: int) -> Singles:
-    """With more columns, so that each row is whole pairs of vectors."""
-    columns += -columns % (2 * LANES)
     return vec.aligned(rows * columns, np.empty(0, np.float32), 0).reshape(rows, columns)
 
 
